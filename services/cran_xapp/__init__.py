@@ -1,0 +1,1 @@
+"""A near-real-time, RIC-style control service for 5G Cloud-RAN."""

@@ -1,0 +1,1 @@
+"""The network model: sites, channel, the KPI kernel, score and SLA."""

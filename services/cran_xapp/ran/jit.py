@@ -1,0 +1,57 @@
+"""How this project compiles with numba, and where the machine code is cached."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered so that loops vectorise. NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def _cache_dir() -> Path:
+    """numba misses an edit to a callee in another file, so the folder is named after all compiled source."""
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256(Path(__file__).read_bytes() + (package / "ran/model.py").read_bytes())
+    for path in sorted(package.rglob("*.py")):
+        if b"cran_xapp.ran.jit import" in (source := path.read_bytes()):
+            digest.update(source)
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("cran-xapp")
+    return Path(root) / f"kernel-{digest.hexdigest()[:16]}"
+
+
+_CACHE_DIR = _cache_dir()
+
+
+def entry(function: Function) -> Function:
+    """Compiles a function that Python calls, and caches it on disk."""
+    others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_DIR)
+    try:
+        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    except RuntimeError:  # nowhere to write: compile at every start
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = others
+
+
+def allocating(function: Function) -> Function:
+    """Compiles a function that makes arrays. Only compiled code may call it."""
+    return cast(Function, numba.njit(**_INTERNAL, **_OPTIONS)(function))
+
+
+def inner(function: Function) -> Function:
+    """Compiles a function that makes no arrays, so counts no references. Only compiled code may call it."""
+    return cast(Function, numba.njit(_nrt=False, **_INTERNAL, **_OPTIONS)(function))
+
+
+def shared(function: Function) -> Function:
+    """Leaves a function plain Python, and lets compiled code call it too."""
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))

@@ -1,0 +1,200 @@
+"""A site: its RUs, where they stand and every setting of the model."""
+
+import math
+import re
+from collections import Counter
+from functools import cached_property
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, Field, model_validator
+
+from cran_xapp.ran import settings
+from cran_xapp.ran.settings import MAX_RUS, Amount, EpochS, HeightM, Positive, PowerDbm, Section, SplitName
+
+EARTH_RADIUS_M = 6_371_000
+MAX_SIDE_M = 200_000
+MIN_MARGIN_M = 50.0
+LONE_RU_MARGIN_M = 150.0
+
+
+def _printable(name: str) -> str:
+    if not name.isprintable():
+        raise ValueError("holds a line break or control character; remove it")
+    return name
+
+
+Name = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_printable)]
+Metres = Annotated[float, Field(ge=-2e7, le=2e7)]
+SideM = Annotated[float, Field(ge=10, le=MAX_SIDE_M)]
+Tac = Annotated[str, Field(pattern=r"^([0-9a-fA-F]{4}|[0-9a-fA-F]{6})$")]
+
+
+class Config(NamedTuple):
+    """One setting of every knob. `asleep` holds positions in the site's list of RUs."""
+
+    split: SplitName
+    tdd_dl: float
+    mec_fraction: float
+    asleep: frozenset[int] = frozenset()
+
+
+class Plmn(Section):
+    mcc: str = Field(pattern=r"^[0-9]{3}$")
+    mnc: str = Field(pattern=r"^[0-9]{2,3}$")
+
+
+class Ru(Section):
+    """A radio unit. A setting that it leaves out is the site's."""
+
+    id: Name
+    x_m: Metres | None = None
+    y_m: Metres | None = None
+    lat: float | None = Field(None, ge=-90, le=90)
+    lon: float | None = Field(None, ge=-180, le=180)
+    nci: int | None = Field(None, ge=0, lt=2**36)
+    tac: Tac | None = None
+    always_on: bool = False
+    fronthaul_gbps: Positive | None = None
+    tx_power_dbm: PowerDbm | None = None
+    height_m: HeightM | None = None
+    idle_w: Amount | None = None
+    full_load_w: Amount | None = None
+    sleep_w: Amount | None = None
+
+    @model_validator(mode="after")
+    def _one_position(self) -> Self:
+        given = [value is not None for value in (self.x_m, self.y_m, self.lat, self.lon)]
+        if given not in ([True, True, False, False], [False, False, True, True]):
+            raise ValueError("give either x_m and y_m, or lat and lon")
+        return self
+
+
+# Each per-RU setting, and the site-wide one that it overrides.
+RU_DEFAULTS = {
+    "fronthaul_gbps": ("fronthaul", "capacity_gbps"),
+    "tx_power_dbm": ("radio", "tx_power_dbm"),
+    "height_m": ("radio", "ru_height_m"),
+    "idle_w": ("power", "idle_w"),
+    "full_load_w": ("power", "full_load_w"),
+    "sleep_w": ("power", "sleep_w"),
+}
+
+
+class Site(Section):
+    """A site with nothing left to inherit. Build one with `site_file.load_site` or `site_file.make_site`."""
+
+    version: Literal[1, "1"] = 1
+    name: Name
+    extends: Literal["reference"] | None = None
+    epoch_s: EpochS
+    area_m: tuple[SideM, SideM] | None = None
+    plmn: Plmn | None = None
+    tac: Tac | None = None
+    rus: tuple[Ru, ...] = Field(min_length=1, max_length=MAX_RUS)
+    radio: settings.Radio = settings.Radio()
+    traffic: settings.Traffic = settings.Traffic()
+    fronthaul: settings.Fronthaul = settings.Fronthaul()
+    latency: settings.Latency = settings.Latency()
+    power: settings.Power = settings.Power()
+    prices: settings.Prices = settings.Prices()
+    sla: settings.Sla = settings.Sla()
+    weights: settings.Weights = settings.Weights(profit=0.3, latency=0.1, energy=0.3, fronthaul=0.3)
+    baseline: settings.Baseline = settings.Baseline()
+    limits: settings.Limits = settings.Limits()
+    pchac: settings.Pchac = settings.Pchac()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key in ("id", "nci"):
+            counts = Counter(getattr(ru, key) for ru in self.rus if getattr(ru, key) is not None)
+            if twice := [value for value, count in counts.items() if count > 1]:
+                raise ValueError(f"rus: the {key} {twice[0]} is used twice; give each RU its own")
+        if len({ru.lat is None for ru in self.rus}) > 1:
+            raise ValueError("rus: some use x_m and y_m, others lat and lon; use one kind for all")
+        low, high = self.bounds_m
+        if (high - low).max() > MAX_SIDE_M:
+            raise ValueError(f"rus: they span over {MAX_SIDE_M // 1000} km; check the positions and units")
+        watts = zip(self.per_ru("sleep_w"), self.per_ru("idle_w"), self.per_ru("full_load_w"), strict=True)
+        for ru, position, (sleep_w, idle_w, full_w) in zip(self.rus, self.positions_m, watts, strict=True):
+            if (position < low).any() or (position > high).any():
+                raise ValueError(f"rus: {ru.id} lies outside area_m; enlarge area_m or leave it out")
+            if not sleep_w <= idle_w <= full_w:
+                raise ValueError(
+                    f"power: {ru.id} needs sleep_w <= idle_w <= full_load_w, "
+                    f"but has {sleep_w:g}, {idle_w:g} and {full_w:g}"
+                )
+        return self
+
+    def per_ru(self, setting: str) -> NDArray[np.float64]:
+        """One of `RU_DEFAULTS` for every RU."""
+        section, key = RU_DEFAULTS[setting]
+        default = getattr(getattr(self, section), key)
+        return np.array([default if (own := getattr(ru, setting)) is None else own for ru in self.rus], float)
+
+    def with_settings(self, **sections: dict[str, Any]) -> "Site":
+        """A copy with some settings replaced, as in `with_settings(latency={"core_ms": 10})`."""
+        data = self.model_dump()
+        return Site.model_validate(data | {name: data[name] | new for name, new in sections.items()})
+
+    def __eq__(self, other: object) -> bool:
+        # pydantic's own comparison would trip over the cached arrays.
+        return isinstance(other, Site) and self.model_dump() == other.model_dump()
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.rus))
+
+    @cached_property
+    def ru_ids(self) -> tuple[str, ...]:
+        return tuple(ru.id for ru in self.rus)
+
+    @cached_property
+    def ru_index(self) -> dict[str, int]:
+        return {ru_id: index for index, ru_id in enumerate(self.ru_ids)}
+
+    @cached_property
+    def id_order(self) -> tuple[int, ...]:
+        """RU positions from the smallest id up, which breaks every tie. `ru-2` comes before `ru-10`."""
+
+        def natural(index: int) -> tuple[list[str | int], str]:
+            parts = re.split(r"([0-9]+)", self.ru_ids[index])
+            return [int(part) if at % 2 else part for at, part in enumerate(parts)], self.ru_ids[index]
+
+        return tuple(sorted(range(len(self.rus)), key=natural))
+
+    @cached_property
+    def always_on(self) -> frozenset[int]:
+        return frozenset(index for index, ru in enumerate(self.rus) if ru.always_on)
+
+    @cached_property
+    def baseline_config(self) -> Config:
+        return Config(self.baseline.split, self.baseline.tdd_dl, self.baseline.mec_fraction)
+
+    @cached_property
+    def positions_m(self) -> NDArray[np.float64]:
+        """Shape (RUs, 2). Degrees are projected onto a plane around the middle of the site."""
+        if self.rus[0].lat is None:
+            return np.array([(ru.x_m, ru.y_m) for ru in self.rus], float)
+        degrees = np.array([(ru.lon, ru.lat) for ru in self.rus], float)
+        degrees[:, 0] = (degrees[:, 0] - degrees[0, 0] + 180) % 360 - 180  # also across the date line
+        middle = (degrees.min(axis=0) + degrees.max(axis=0)) / 2
+        shrink = (math.cos(math.radians(middle[1])), 1.0)
+        metres = np.radians(degrees - middle) * EARTH_RADIUS_M * shrink
+        return np.asarray(metres + np.divide(self.area_m or (0, 0), 2))
+
+    @cached_property
+    def spacing_m(self) -> NDArray[np.float64]:
+        """Shape (RUs, RUs): the ground distance between each pair."""
+        return np.asarray(np.linalg.norm(self.positions_m[:, None] - self.positions_m, axis=2))
+
+    @cached_property
+    def bounds_m(self) -> NDArray[np.float64]:
+        """The served rectangle's two corners. Without `area_m` it reaches half a spacing past the RUs."""
+        if self.area_m is not None:
+            return np.array([(0, 0), self.area_m], float)
+        # Sectors on one mast say nothing about how far the site reaches.
+        nearest_m = np.where(self.spacing_m < 1, np.inf, self.spacing_m).min(axis=1)
+        margin_m = float(np.median(nearest_m)) / 2
+        margin_m = max(margin_m, MIN_MARGIN_M) if math.isfinite(margin_m) else LONE_RU_MARGIN_M
+        return np.array([self.positions_m.min(axis=0) - margin_m, self.positions_m.max(axis=0) + margin_m])
