@@ -1,0 +1,1 @@
+"""Decisions from a site file and telemetry alone."""

@@ -1,0 +1,108 @@
+"""What one decision is allowed to do, and how a proposal is brought within that."""
+
+from dataclasses import dataclass
+
+from cran_xapp.control.intent import Intent, SleepGate
+from cran_xapp.control.messages import Reason
+from cran_xapp.control.reasons import about_rus, reason
+from cran_xapp.control.situation import Situation
+from cran_xapp.ran.settings import SplitName
+from cran_xapp.ran.site import Config
+
+
+@dataclass(slots=True)
+class Bounds:
+    splits: tuple[SplitName, ...]
+    tdd_ratios: tuple[float, ...]
+    mec_fractions: tuple[float, ...]
+    max_asleep: int  # not counting unavailable RUs
+    keep_awake: dict[int, str]  # by RU, the code of the reason
+    keep_coverage: bool
+
+
+def open_bounds(situation: Situation) -> Bounds:
+    """With no guard: only the site's knob values, which are the action space."""
+    limits = situation.site.limits
+    return Bounds(limits.splits, limits.tdd_dl, limits.mec_fractions, len(situation.site.rus), {}, False)
+
+
+def guarded_bounds(situation: Situation, intent: Intent) -> Bounds:
+    site, limits = situation.site, situation.site.limits
+    keep_awake = {ru: "hold_timer" for ru, _ in running_holds(situation)}
+    if intent.policy_ids:
+        gated = [gate.ru for gate in intent.gates if _closed(gate, situation)]
+        keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")
+    for ru in situation.unmeasured:
+        keep_awake[ru] = "not_measured"
+    for ru in site.always_on:
+        keep_awake[ru] = "always_on"
+    for ru in situation.unavailable:
+        keep_awake.pop(ru, None)
+    return Bounds(limits.splits, limits.tdd_dl, limits.mec_fractions, limits.max_asleep, keep_awake, True)
+
+
+def running_holds(situation: Situation) -> list[tuple[int, float]]:
+    """The RUs that were woken too recently to sleep again, and when."""
+    if situation.memory is None:
+        return []
+    # At least until one measurement has seen the RU awake.
+    hold_s = max(
+        situation.site.limits.min_awake_s, 1.5 * situation.epoch_s if situation.site.limits.min_awake_s else 0
+    )
+    return [hold for hold in situation.memory.woken_at_s if situation.now_s - hold[1] < hold_s]
+
+
+def knobs_on_hold(situation: Situation) -> bool:
+    memory, limits = situation.memory, situation.site.limits
+    return (
+        memory is not None
+        and memory.knobs_changed_at_s is not None
+        and situation.now_s - memory.knobs_changed_at_s < limits.min_knob_hold_s
+        and memory.split in limits.splits
+        and memory.tdd_dl in limits.tdd_dl
+    )
+
+
+def _closed(gate: SleepGate, situation: Situation) -> bool:
+    if gate.ru in situation.current.asleep and gate.ru not in situation.possibly_asleep:
+        return False
+    ul_load = situation.ul_load[gate.ru] if situation.ul_load else None
+    pairs = ((situation.ru_load[gate.ru], gate.dl_load), (ul_load, gate.ul_load))
+    # A load that was not measured is not known to be below its limit.
+    return any(limit is not None and (load is None or load > limit + 1e-9) for load, limit in pairs)
+
+
+def nearest(levels: tuple[float, ...], value: float) -> float:
+    return value if value in levels else min(levels, key=lambda level: abs(level - value))
+
+
+def confine(config: Config, situation: Situation, bounds: Bounds, reasons: list[Reason]) -> Config:
+    """The nearest configuration within the bounds, coverage aside. Adds a reason for each change."""
+    knobs = (
+        config.split if config.split in bounds.splits else bounds.splits[0],
+        nearest(bounds.tdd_ratios, config.tdd_dl),
+        nearest(bounds.mec_fractions, config.mec_fraction),
+    )
+    if knobs != config[:3]:
+        changed = [name for name, old, new in zip(Config._fields, config, knobs, strict=False) if old != new]
+        reasons.append(reason("knob_limit", " and ".join(changed)))
+    asleep = config.asleep - situation.unavailable
+    kept = {ru: code for ru, code in bounds.keep_awake.items() if ru in asleep}
+    if len(asleep) - len(kept) > bounds.max_asleep:
+        # Those that sleep already come first, then the least loaded.
+        already, load = situation.ordered.asleep, situation.ru_load
+        ranked = [ru for ru in situation.site.id_order if ru in asleep and ru not in kept]
+        ranked.sort(key=lambda ru: (ru not in already, load[ru] or 0))
+        kept |= dict.fromkeys(ranked[bounds.max_asleep :], "max_asleep")
+    if kept:
+        reasons += kept_awake(situation, kept)
+        asleep = asleep.difference(kept)
+    return Config(*knobs, asleep | situation.unavailable)
+
+
+def kept_awake(situation: Situation, codes: dict[int, str]) -> list[Reason]:
+    """One reason for each code. Unmeasured RUs get theirs whether or not anything wanted them asleep."""
+    return [
+        about_rus(code, situation.site, [ru for ru in codes if codes[ru] == code])
+        for code in sorted(set(codes.values()) - {"not_measured"})
+    ]

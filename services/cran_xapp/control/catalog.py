@@ -1,0 +1,38 @@
+"""The sites that a service or command decides for, each with its controller."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cran_xapp.control.controller import Controller
+from cran_xapp.errors import InputError, NotFoundError, listed, quoted, suggest
+from cran_xapp.ran.site import Site
+from cran_xapp.ran.site_file import load_site, reference_site
+
+
+def load_sites(paths: Sequence[Path]) -> list[Site]:
+    """The reference site if there are no files."""
+    return [load_site(path) for path in paths] or [reference_site()]
+
+
+class Catalog:
+    def __init__(self, sites: Sequence[Site], models_dir: Path | None = None, guard: bool = True) -> None:
+        self.controllers: dict[str, Controller] = {}
+        for site in sites:
+            if site.name in self.controllers:
+                raise InputError(f"two site files are named {site.name}; give each its own `name`")
+            self.controllers[site.name] = Controller(site, guard=guard)
+        self._only = self.controllers[sites[0].name] if len(sites) == 1 else None
+
+    def controller(self, site: str | None) -> Controller:
+        if site is None:
+            if self._only is None:
+                raise InputError(f"missing; name one of {listed(self.controllers)}", "site")
+            return self._only
+        if site not in self.controllers:
+            raise NotFoundError(f"there is no site {quoted(site)}; {suggest(site, self.controllers)}", "site")
+        return self.controllers[site]
+
+    def warm_up(self) -> None:
+        """Compiles or loads the kernel, and runs every policy once, so that no caller waits for that."""
+        for controller in self.controllers.values():
+            controller.warm_up()

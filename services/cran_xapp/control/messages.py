@@ -1,0 +1,138 @@
+"""The request and reply of `POST /decide`."""
+
+import codecs
+from datetime import UTC, datetime
+from typing import Annotated, NotRequired, TypeAlias, TypeVar
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from typing_extensions import TypedDict
+
+from cran_xapp.errors import from_validation
+from cran_xapp.ran.settings import MAX_RUS, EpochS, Fraction, Split, SplitName, TddRatio, Weights
+
+MAX_USERS = 1_000_000
+MAX_STATE_CHARS = 32_768
+_EARLIEST, _LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+
+
+def _in_range(time: datetime) -> datetime:
+    if not _EARLIEST <= time <= _LATEST:
+        raise ValueError("should lie between the years 1900 and 9000")
+    return time
+
+
+Item = TypeVar("Item")
+Shape = TypeVar("Shape", bound=BaseModel)
+FIRST_FIT = Field(union_mode="left_to_right")
+# The bound stops validation early; the site's own count gives the better message below it.
+Bounded: TypeAlias = Annotated[list[Item], Field(max_length=4 * MAX_RUS, fail_fast=True)]
+Keyed: TypeAlias = Annotated[dict[str, Item], Field(max_length=4 * MAX_RUS)]
+Users = Annotated[float, Field(ge=0, le=MAX_USERS)]
+Loads = Annotated[Bounded[Fraction | None] | Keyed[Fraction | None], FIRST_FIT]
+Time = Annotated[AwareDatetime, AfterValidator(_in_range)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+
+class Current(Message):
+    """What was in force during the measurement. What it leaves out is the baseline's."""
+
+    split: Split | None = None
+    tdd_dl: TddRatio | None = None
+    mec_fraction: Fraction | None = None
+    asleep: Bounded[str] | None = None
+
+
+class Context(Message):
+    """The fields of a request other than its counters."""
+
+    policy: str = Field("pchac", description="A name from `GET /policies`.")
+    site: str | None = Field(None, description="Needed only when the service has several sites.")
+    current: Current | None = None
+    state: str | None = Field(None, description="The last reply's `state`, unchanged.")
+    now: Time | None = Field(None, description="The server's clock unless sent.")
+    measured_at: Time | None = Field(None, description="The end of the measurement. Stale after 3 epochs.")
+    epoch_s: EpochS | None = Field(None, description="The caller's decision period, if not the site's.")
+    unavailable: Bounded[str] | None = Field(None, description="Failed or locked RUs: never woken.")
+    weights: Weights | None = None
+    explain: bool = Field(False, description="Adds the runners-up, and why each lost.")
+
+
+class DecideRequest(Context):
+    """A snapshot of one site. Per-RU values come in the site's order, or keyed by RU id."""
+
+    ru_load: Loads = Field(description="Downlink load per RU, 0 to 1. `null` is not measured.")
+    connected: Annotated[Users | Bounded[Users | None] | Keyed[Users | None], FIRST_FIT] = Field(
+        description="Connected users: the total, or per RU."
+    )
+    fh_load: Loads | None = Field(None, description="Fronthaul utilisation per RU, 0 to 1.")
+    ul_load: Loads | None = Field(None, description="Uplink load per RU, 0 to 1.")
+
+
+def parse(shape: type[Shape], body: bytes) -> Shape:
+    """JSON as a message, or an `InputError` that names the field."""
+    try:
+        parsed: Shape = shape.__pydantic_validator__.validate_json(
+            body.removeprefix(codecs.BOM_UTF8), strict=True
+        )
+    except ValidationError as error:
+        raise from_validation(error, shape) from None
+    return parsed
+
+
+class Configuration(TypedDict):
+    split: SplitName
+    tdd_dl: float
+    mec_fraction: float
+    asleep: list[str]
+
+
+class Predicted(TypedDict):
+    """The twin's estimate for a configuration under the measured traffic."""
+
+    profit_usd_h: float
+    p95_latency_ms: float
+    energy_usd_h: float
+    fronthaul_usd_h: float
+    served_fraction: float
+    power_w: float
+    sla_risk: float
+
+
+class Reason(TypedDict):
+    code: str
+    message: str
+
+
+class RunnerUp(TypedDict):
+    change: str
+    config: Configuration
+    predicted: Predicted
+    margin: float
+    lost_on: str
+    terms: dict[str, float]
+
+
+class Explanation(TypedDict):
+    """Each `terms` sums to the value that PCHAC ranks by."""
+
+    terms: dict[str, float]
+    runners_up: list[RunnerUp]
+
+
+class DecideReply(TypedDict):
+    """Apply `wake` before `sleep`. With no newer reply after `valid_for_s`, wake every RU."""
+
+    config: Configuration
+    wake: list[str]
+    sleep: list[str]
+    valid_for_s: float
+    state: str
+    policy: str
+    site: str
+    sla_met: bool | None
+    predicted: Predicted | None
+    reasons: list[Reason]
+    explain: NotRequired[Explanation]

@@ -1,0 +1,77 @@
+"""A site's test points: a fixed, stratified sample of where users could be and what they would receive."""
+
+import numpy as np
+
+from cran_xapp.ran.channel import NEPERS_PER_DB
+from cran_xapp.ran.model import Floats, Singles
+from cran_xapp.ran.network import Network
+from cran_xapp.ran.radio import Links
+
+POINTS_PER_RU = 64
+MIN_POINTS = 512
+POOL_PER_POINT = 8
+MIN_POOL = 32_768
+HEARD_RUS = 24
+_SEED = 0x5EED
+_CHUNK = 4096
+
+
+def build_points(network: Network) -> Links:
+    """The same number of points for each RU's own cell, weighted by area so that they sum to 1."""
+    site, rng = network.site, np.random.default_rng(_SEED)
+    n_rus = len(site.rus)
+    per_ru = POINTS_PER_RU * -(-MIN_POINTS // (POINTS_PER_RU * n_rus))
+    pool, cell, rank = _draw_pool(network, max(MIN_POOL, POOL_PER_POINT * per_ru * n_rus), rng)
+    snr, area = np.empty((n_rus, n_rus, per_ru), np.float32), np.empty((n_rus, per_ru))
+    for row, ru in enumerate(site.id_order):
+        members = np.flatnonzero(cell == row)
+        if len(members):
+            members = members[np.argsort(rank[members], kind="stable")]
+            evenly = ((np.arange(per_ru) + 0.5) * len(members) / per_ru).astype(int)
+            snr[row] = pool[:, members[rng.permutation(evenly)]]
+        else:
+            snr[row] = _at_the_mast(network, row, site.positions_m[ru], per_ru, rng)
+        area[row] = max(len(members), 0.5)
+    area /= area.sum()
+    if n_rus <= HEARD_RUS:
+        return network.links(snr.transpose(1, 0, 2).reshape(n_rus, -1), area)
+    return _tiles(snr, area, np.array(site.id_order, np.int32))
+
+
+def _draw_pool(network: Network, size: int, rng: np.random.Generator) -> tuple[Singles, Floats, Floats]:
+    """Candidate points, the row of the RU that serves each (-1 for none), and an order to stratify by."""
+    channel, threshold = network.channel, network.model[0]["cqi_sinr"][0]
+    pool = np.empty((len(network.site.rus), size), np.float32)
+    cell, rank = np.empty(size), np.empty(size)
+    for start in range(0, size, _CHUNK):
+        part = slice(start, min(start + _CHUNK, size))
+        columns = np.arange(part.stop - start)
+        snr = channel.snr(
+            network.scatter_users(len(columns), rng), channel.draw_shadowing_db(len(columns), rng)
+        )
+        pool[:, part] = snr
+        best = snr.argmax(axis=0)
+        signal = snr[best, columns]
+        snr[best, columns] = 0
+        cell[part] = np.where(signal >= threshold, best, -1)
+        # By who takes over when the RU sleeps, then by signal quality.
+        quality_db = np.log(signal / (1 + 0.2 * snr.sum(axis=0)) + 1e-30) / NEPERS_PER_DB
+        rank[part] = 1000 * snr.argmax(axis=0) + quality_db
+    return pool, cell, rank
+
+
+def _at_the_mast(network: Network, row: int, mast_m: Floats, count: int, rng: np.random.Generator) -> Singles:
+    """Points for an RU that is hardly ever the strongest, so that its load can still be explained."""
+    channel = network.channel
+    snr = channel.snr(mast_m + rng.normal(0, 20, (count, 2)), channel.draw_shadowing_db(count, rng))
+    snr[row] = 1.01 * snr.max(axis=0)
+    return snr
+
+
+def _tiles(snr: Singles, area: Floats, ru_of_row: np.ndarray) -> Links:
+    """One tile for each cell, which lists its strongest RUs and folds the others into one sum."""
+    strength = np.sqrt(snr / snr.max(axis=1, keepdims=True)).mean(axis=2)
+    heard = np.sort(np.argsort(-strength, axis=1, kind="stable")[:, :HEARD_RUS], axis=1)
+    near = np.take_along_axis(snr, heard[:, :, None], axis=1)
+    np.put_along_axis(snr, heard[:, :, None], 0, axis=1)
+    return Links(near, ru_of_row[heard], snr.sum(axis=1), area)
