@@ -1,0 +1,3 @@
+from cran_xapp.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `cran-xapp` commands. Each imports what it needs when it runs."""

@@ -1,0 +1,1 @@
+"""Ground truth: users, scenarios, the closed loop and the oracle."""

@@ -1,0 +1,131 @@
+"""Plays policies on the same users, and compares them with the baseline and the oracle."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from pydantic_core import to_json
+
+from cran_xapp.control.controller import Controller
+from cran_xapp.control.messages import DecideRequest, parse
+from cran_xapp.ran.model import Floats
+from cran_xapp.ran.network import Outcome
+from cran_xapp.ran.score import Kpis
+from cran_xapp.ran.site import Config
+from cran_xapp.sim.loop import Decide, Loop, Step
+from cran_xapp.sim.oracle import oracle
+from cran_xapp.sim.world import World
+
+PREDICTED = ("profit_usd_h", "p95_latency_ms", "energy_usd_h", "fronthaul_usd_h", "served_fraction")
+
+
+class Player(NamedTuple):
+    policy: str  # the name that its requests ask for
+    decide: Decide
+
+
+def in_process(controller: Controller) -> Decide:
+    """The code behind `/decide`, JSON included, with no server."""
+    return lambda request: controller.decide(parse(DecideRequest, to_json(request)))
+
+
+class Row(NamedTuple):
+    """What a comparison needs from one policy's epoch."""
+
+    kpis: Kpis
+    score: float
+    sla_met: bool
+    asleep: int
+    switches: int
+    overruled: bool  # another policy or the guard decided
+    predicted: tuple[float, ...] | None  # in the order of `PREDICTED`
+
+
+def row_of(step: Step) -> Row:
+    outcome, reply = step.outcome, step.reply
+    predicted = reply and reply["predicted"]
+    return Row(
+        outcome.kpis,
+        outcome.score,
+        outcome.sla_met,
+        len(step.config.asleep),
+        step.switches,
+        reply is not None and reply["policy"] != step.request["policy"],
+        tuple(predicted[name] for name in PREDICTED) if predicted else None,  # type: ignore[literal-required]
+    )
+
+
+def unasked_row(outcome: Outcome, config: Config, before: Config) -> Row:
+    """For a configuration that no controller chose."""
+    switches = len(config.asleep ^ before.asleep)
+    return Row(outcome.kpis, outcome.score, outcome.sla_met, len(config.asleep), switches, False, None)
+
+
+def play(world: World, players: Mapping[str, Player]) -> dict[str, list[Row]]:
+    """One run of each player, and of `baseline` and `oracle`, by label."""
+    network, baseline = world.network, world.site.baseline_config
+    loops = {label: Loop(world, *player) for label, player in players.items()}
+    rows: dict[str, list[Row]] = {label: [] for label in ("baseline", *players, "oracle")}
+    last = {"baseline": baseline, "oracle": baseline}
+    for snapshot in islice(world, world.epochs):
+        for label, loop in loops.items():
+            rows[label].append(row_of(loop.step(snapshot)))
+        best = oracle(network, snapshot.links, snapshot.demand_scale)
+        for label, config in (("baseline", baseline), ("oracle", best)):
+            if label not in players:
+                outcome = network.evaluate(snapshot.links, config, snapshot.demand_scale)
+                rows[label].append(unasked_row(outcome, config, last[label]))
+                last[label] = config
+    return rows
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Means over all epochs. Shares run from 0 to 1, and are None where there is nothing to divide by."""
+
+    score: float
+    capture: float | None  # of the oracle's gain in score over the baseline
+    avoidable_misses: float  # epochs in which the oracle meets the SLA and the policy does not
+    sla_met: float
+    energy_saved: float | None
+    net_utility_usd_h: float
+    p95_latency_ms: float
+    power_w: float
+    asleep: float
+    switches: float
+    overruled: float
+    prediction_error: dict[str, float] | None  # mean absolute
+
+
+def summarise(runs: Sequence[Mapping[str, Sequence[Row]]], label: str) -> Summary:
+    """Pools the epochs of several runs of `play`."""
+    own, baseline, best = (
+        [row for run in runs for row in run[each]] for each in (label, "baseline", "oracle")
+    )
+    score, floor, ceiling = (_mean(row.score for row in rows) for rows in (own, baseline, best))
+    power_w, baseline_w = (_mean(row.kpis.power_w for row in rows) for rows in (own, baseline))
+    errors: Floats = np.array([np.subtract(row.predicted, row.kpis[:5]) for row in own if row.predicted])
+    return Summary(
+        score=score,
+        capture=(score - floor) / (ceiling - floor) if ceiling - floor > 1e-12 else None,
+        avoidable_misses=_mean(top.sla_met and not row.sla_met for row, top in zip(own, best, strict=True)),
+        sla_met=_mean(row.sla_met for row in own),
+        energy_saved=1 - power_w / baseline_w if baseline_w else None,
+        net_utility_usd_h=_mean(row.kpis.net_utility_usd_h for row in own),
+        p95_latency_ms=_mean(row.kpis.p95_latency_ms for row in own),
+        power_w=power_w,
+        asleep=_mean(row.asleep for row in own),
+        switches=_mean(row.switches for row in own),
+        overruled=_mean(row.overruled for row in own),
+        prediction_error=dict(zip(PREDICTED, np.abs(errors).mean(axis=0).tolist(), strict=True))
+        if len(errors)
+        else None,
+    )
+
+
+def _mean(values: Iterable[float]) -> float:
+    values = list(values)
+    return math.fsum(values) / len(values)

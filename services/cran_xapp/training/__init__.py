@@ -1,0 +1,1 @@
+"""Learning a policy: the Gymnasium environment, the four trainers and their export."""

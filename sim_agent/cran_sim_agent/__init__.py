@@ -1,0 +1,1 @@
+"""The simulator agent: it drives an xApp over HTTP and reports what happened."""

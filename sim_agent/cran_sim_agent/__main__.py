@@ -1,0 +1,3 @@
+from cran_sim_agent.cli.main import main
+
+main()

@@ -1,0 +1,9 @@
+"""`cran-sim`."""
+
+from cran_xapp.cli.frame import new_app, run
+
+app = new_app("Simulate a 5G Cloud-RAN against cran-xapp, and measure the result.")
+
+
+def main() -> None:
+    run(app)
