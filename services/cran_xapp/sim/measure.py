@@ -1,9 +1,10 @@
 """Plays policies on the same users, and compares them with the baseline and the oracle."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from cran_xapp.sim.oracle import oracle
 from cran_xapp.sim.world import World
 
 PREDICTED = ("profit_usd_h", "p95_latency_ms", "energy_usd_h", "fronthaul_usd_h", "served_fraction")
+# The reasons with which the guard says that it changed a proposal but let it stand.
+AMENDMENTS = frozenset({"always_on", "hold_timer", "max_asleep", "coverage", "knob_limit", "knob_hold"})
 
 
 class Player(NamedTuple):
@@ -38,22 +41,25 @@ class Row(NamedTuple):
     kpis: Kpis
     score: float
     sla_met: bool
-    asleep: int
+    asleep: frozenset[int]
     switches: int
     overruled: bool  # another policy or the guard decided
+    amended: bool  # the policy decided, and the guard changed a part
     predicted: tuple[float, ...] | None  # in the order of `PREDICTED`
 
 
 def row_of(step: Step) -> Row:
     outcome, reply = step.outcome, step.reply
     predicted = reply and reply["predicted"]
+    overruled = reply is not None and reply["policy"] != step.request["policy"]
     return Row(
         outcome.kpis,
         outcome.score,
         outcome.sla_met,
-        len(step.config.asleep),
+        step.config.asleep,
         step.switches,
-        reply is not None and reply["policy"] != step.request["policy"],
+        overruled,
+        reply is not None and not overruled and any(each["code"] in AMENDMENTS for each in reply["reasons"]),
         tuple(predicted[name] for name in PREDICTED) if predicted else None,  # type: ignore[literal-required]
     )
 
@@ -61,7 +67,7 @@ def row_of(step: Step) -> Row:
 def unasked_row(outcome: Outcome, config: Config, before: Config) -> Row:
     """For a configuration that no controller chose."""
     switches = len(config.asleep ^ before.asleep)
-    return Row(outcome.kpis, outcome.score, outcome.sla_met, len(config.asleep), switches, False, None)
+    return Row(outcome.kpis, outcome.score, outcome.sla_met, config.asleep, switches, False, False, None)
 
 
 def play(world: World, players: Mapping[str, Player]) -> dict[str, list[Row]]:
@@ -89,15 +95,23 @@ class Summary:
     score: float
     capture: float | None  # of the oracle's gain in score over the baseline
     avoidable_misses: float  # epochs in which the oracle meets the SLA and the policy does not
+    longest_miss: int  # the most avoidable misses in a row
     sla_met: float
     energy_saved: float | None
     net_utility_usd_h: float
+    profit_usd_h: float
+    energy_usd_h: float
+    fronthaul_usd_h: float
     p95_latency_ms: float
+    served_fraction: float
     power_w: float
     asleep: float
     switches: float
+    most_switches_of_one_ru: int  # in any one run
     overruled: float
+    amended: float
     prediction_error: dict[str, float] | None  # mean absolute
+    prediction_bias: dict[str, float] | None  # predicted less true
 
 
 def summarise(runs: Sequence[Mapping[str, Sequence[Row]]], label: str) -> Summary:
@@ -108,22 +122,44 @@ def summarise(runs: Sequence[Mapping[str, Sequence[Row]]], label: str) -> Summar
     score, floor, ceiling = (_mean(row.score for row in rows) for rows in (own, baseline, best))
     power_w, baseline_w = (_mean(row.kpis.power_w for row in rows) for rows in (own, baseline))
     errors: Floats = np.array([np.subtract(row.predicted, row.kpis[:5]) for row in own if row.predicted])
+    misses = [_avoidable(run[label], run["oracle"]) for run in runs]
+    kpis = Kpis(*map(_mean, zip(*(row.kpis for row in own), strict=True)))
     return Summary(
         score=score,
         capture=(score - floor) / (ceiling - floor) if ceiling - floor > 1e-12 else None,
-        avoidable_misses=_mean(top.sla_met and not row.sla_met for row, top in zip(own, best, strict=True)),
+        avoidable_misses=_mean(missed for run in misses for missed in run),
+        longest_miss=max(sum(streak) for run in misses for _, streak in groupby(run)),
         sla_met=_mean(row.sla_met for row in own),
         energy_saved=1 - power_w / baseline_w if baseline_w else None,
-        net_utility_usd_h=_mean(row.kpis.net_utility_usd_h for row in own),
-        p95_latency_ms=_mean(row.kpis.p95_latency_ms for row in own),
+        net_utility_usd_h=kpis.net_utility_usd_h,
+        profit_usd_h=kpis.profit_usd_h,
+        energy_usd_h=kpis.energy_usd_h,
+        fronthaul_usd_h=kpis.fronthaul_usd_h,
+        p95_latency_ms=kpis.p95_latency_ms,
+        served_fraction=kpis.served_fraction,
         power_w=power_w,
-        asleep=_mean(row.asleep for row in own),
+        asleep=_mean(len(row.asleep) for row in own),
         switches=_mean(row.switches for row in own),
+        most_switches_of_one_ru=max(_most_switches(run[label]) for run in runs),
         overruled=_mean(row.overruled for row in own),
-        prediction_error=dict(zip(PREDICTED, np.abs(errors).mean(axis=0).tolist(), strict=True))
-        if len(errors)
-        else None,
+        amended=_mean(row.amended for row in own),
+        prediction_error=_by_kpi(np.abs(errors)),
+        prediction_bias=_by_kpi(errors),
     )
+
+
+def _avoidable(own: Sequence[Row], best: Sequence[Row]) -> list[bool]:
+    return [top.sla_met and not row.sla_met for row, top in zip(own, best, strict=True)]
+
+
+def _most_switches(rows: Sequence[Row]) -> int:
+    """A run starts with every RU awake, so an RU's first sleep is a switch."""
+    states = [frozenset[int](), *(row.asleep for row in rows)]
+    return max(Counter(ru for old, new in pairwise(states) for ru in old ^ new).values(), default=0)
+
+
+def _by_kpi(errors: Floats) -> dict[str, float] | None:
+    return dict(zip(PREDICTED, errors.mean(axis=0).tolist(), strict=True)) if len(errors) else None
 
 
 def _mean(values: Iterable[float]) -> float:

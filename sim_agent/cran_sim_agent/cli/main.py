@@ -1,8 +1,10 @@
 """`cran-sim`."""
 
+from cran_sim_agent.cli.evaluate import evaluate
 from cran_xapp.cli.frame import new_app, run
 
 app = new_app("Simulate a 5G Cloud-RAN against cran-xapp, and measure the result.")
+app.command()(evaluate)
 
 
 def main() -> None:

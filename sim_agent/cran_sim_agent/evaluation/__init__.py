@@ -1,0 +1,1 @@
+"""`cran-sim evaluate`: policies on identical users, as tables and a report."""

@@ -1,0 +1,1 @@
+"""The default evaluation: what each policy would have saved, at what risk."""
