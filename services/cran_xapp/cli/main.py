@@ -1,8 +1,12 @@
 """`cran-xapp`."""
 
+from cran_xapp.cli.decide import decide
 from cran_xapp.cli.frame import new_app, run
+from cran_xapp.cli.serve import serve
 
 app = new_app("A near-real-time control service for 5G Cloud-RAN.")
+app.command()(serve)
+app.command()(decide)
 
 
 def main() -> None:

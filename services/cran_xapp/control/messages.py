@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from cran_xapp.errors import from_validation
 from cran_xapp.ran.settings import MAX_RUS, EpochS, Fraction, Split, SplitName, TddRatio, Weights
 
+MAX_REQUEST_BYTES = 1 << 20
 MAX_USERS = 1_000_000
 MAX_STATE_CHARS = 32_768
 _EARLIEST, _LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)

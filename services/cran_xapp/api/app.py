@@ -1,0 +1,82 @@
+"""Puts the FastAPI app together."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from cran_xapp.api import decide, info
+from cran_xapp.api.gateway import Gateway
+from cran_xapp.api.operation import Operation
+from cran_xapp.api.problems import RefusalError, problem_response
+from cran_xapp.api.service import Service
+from cran_xapp.errors import CranError, quoted
+
+OPERATIONS: list[Operation[Any]] = [
+    decide.DECIDE,
+    decide.BATCH,
+]
+ROUTERS = [
+    info.router,
+]
+
+
+def create_app(service: Service, on_failure: Callable[[Exception], None] | None = None) -> FastAPI:
+    """`on_failure` hears why the service could not warm up."""
+
+    async def warm_up() -> None:
+        try:
+            await service.warm_up()
+        except Exception as error:
+            if on_failure is None:
+                raise
+            on_failure(error)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # In the background, so that the liveness probe is answered while the kernel compiles.
+        warming = asyncio.create_task(warm_up())
+        yield
+        warming.cancel()
+
+    app: FastAPI = FastAPIOffline(
+        title="cran-xapp",
+        summary="A near-real-time, RIC-style control service for 5G Cloud-RAN.",
+        version=version("cran-xapp"),
+        redoc_url=None,
+        # The validator's badge is an image from another host.
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        lifespan=lifespan,
+        exception_handlers=dict.fromkeys((CranError, HTTPException, ClientDisconnect, 500), _explain),
+    )
+    app.state.service = service
+    for operation in OPERATIONS:
+        operation.add_to(app, service)
+    for router in ROUTERS:
+        app.include_router(router)
+    return app
+
+
+def create_gateway(service: Service, on_failure: Callable[[Exception], None] | None = None) -> Gateway:
+    return Gateway(create_app(service, on_failure), service, OPERATIONS)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        detail = f"there is no route {request.method} {quoted(request.scope['path'])}; /docs lists them"
+        if allowed := (error.headers or {}).get("Allow"):
+            detail = f"this route takes {allowed}, not {request.method}"
+        error = RefusalError(error.status_code, detail, error.headers)
+    elif isinstance(error, ClientDisconnect):
+        error = RefusalError(408, "the request did not arrive whole")
+    elif not isinstance(error, CranError):
+        error = RefusalError(500, "the service failed; its log has the cause")
+    return problem_response(error)

@@ -1,0 +1,96 @@
+"""`POST /decide` and `POST /decide/batch`."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, WithJsonSchema
+from pydantic_core import to_json
+from typing_extensions import TypedDict
+
+from cran_xapp.api.operation import Operation, is_small_decision
+from cran_xapp.api.problems import Problem, RefusalError, problem
+from cran_xapp.api.service import Service
+from cran_xapp.control.messages import FIRST_FIT, DecideReply, DecideRequest, Message, parse
+from cran_xapp.errors import InputError
+
+MAX_BATCH_ITEMS = 4096
+MAX_BATCH_BYTES = 8 << 20
+
+_SNAPSHOT = {
+    "ru_load": [0.21, 0.08, 0.33, 0.30, 0.12, 0.15, 0.11, 0.27, 0.19, 0.14],
+    "fh_load": [0.02, 0.01, 0.03, 0.03, 0.01, 0.02, 0.01, 0.02, 0.02, 0.02],
+    "connected": 180,
+}
+_NIGHT = {
+    "ru_load": {f"ru-{ru}": 0.04 for ru in range(10) if ru not in (1, 5)},
+    "connected": 35.5,
+    "current": {"split": "7.2", "tdd_dl": 0.8, "mec_fraction": 0.8, "asleep": ["ru-1", "ru-5"]},
+    "now": "2026-03-01T03:00:02Z",
+    "measured_at": "2026-03-01T03:00:00Z",
+}
+
+DECIDE = Operation(
+    path="/decide",
+    summary="Decide for one site",
+    description="Takes one snapshot of telemetry, and returns the configuration for the coming epoch.",
+    request=DecideRequest,
+    reply=DecideReply,
+    run=Service.decide,
+    is_small=is_small_decision,
+    examples={
+        "snapshot": _SNAPSHOT,
+        "two RUs asleep at night": _NIGHT,
+        "explained, with weights": {**_SNAPSHOT, "weights": {"energy": 3, "latency": 1}, "explain": True},
+    },
+)
+
+# An item that is no valid request passes as it is, and gets an error of its own.
+_Faulty = Annotated[Any, WithJsonSchema({"description": "Anything else gets an error in its place."})]
+
+
+class Batch(Message):
+    """Requests as for `POST /decide`, for any mix of sites and policies."""
+
+    requests: list[Annotated[DecideRequest | _Faulty, FIRST_FIT]] = Field(
+        json_schema_extra={"maxItems": MAX_BATCH_ITEMS}
+    )
+
+
+class Failure(TypedDict):
+    error: Problem
+
+
+class BatchReply(TypedDict):
+    """One result for each request, in order."""
+
+    results: list[DecideReply | Failure]
+
+
+def _decide_batch(service: Service, batch: Batch) -> BatchReply:
+    if len(batch.requests) > MAX_BATCH_ITEMS:
+        detail = (
+            f"requests: {len(batch.requests):,} is over the limit of {MAX_BATCH_ITEMS:,}; split the batch"
+        )
+        raise RefusalError(413, detail, field="requests")
+    items = [each if type(each) is DecideRequest else _parse_alone(each) for each in batch.requests]
+    decided = iter(service.decide_many([each for each in items if not isinstance(each, InputError)]))
+    outcomes = (each if isinstance(each, InputError) else next(decided) for each in items)
+    return {"results": [{"error": problem(one)} if isinstance(one, InputError) else one for one in outcomes]}
+
+
+def _parse_alone(item: object) -> DecideRequest | InputError:
+    try:
+        return parse(DecideRequest, to_json(item))
+    except InputError as error:
+        return error.with_traceback(None)
+
+
+BATCH = Operation(
+    path="/decide/batch",
+    summary="Decide for many sites or snapshots",
+    description="Gives each request the reply of `POST /decide`, or an `error`. One fault spoils no other.",
+    request=Batch,
+    reply=BatchReply,
+    run=_decide_batch,
+    max_body_bytes=MAX_BATCH_BYTES,
+    examples={"two snapshots": {"requests": [_SNAPSHOT, {**_NIGHT, "policy": "threshold"}]}},
+)

@@ -1,0 +1,105 @@
+"""The routes that describe the service: policies, sites, health and metrics."""
+
+from fastapi import APIRouter, Response
+from typing_extensions import TypedDict
+
+from cran_xapp.api import metrics
+from cran_xapp.api.access import ALIVE_PATH, READY_PATH
+from cran_xapp.api.problems import unavailable
+from cran_xapp.api.service import AnyService, WarmService
+from cran_xapp.control.controller import BUILT_IN
+from cran_xapp.control.explain import named
+from cran_xapp.control.messages import Configuration
+from cran_xapp.ran.settings import Limits, Sla, Weights
+
+router = APIRouter(tags=["Service"])
+
+
+class PolicyInfo(TypedDict):
+    name: str
+    kind: str
+    sites: list[str]
+
+
+class Policies(TypedDict):
+    default: str
+    guard: bool
+    policies: list[PolicyInfo]
+
+
+class SiteInfo(TypedDict):
+    """`rus` is the order of a request's lists."""
+
+    name: str
+    rus: list[str]
+    epoch_s: float
+    baseline: Configuration
+    limits: Limits
+    sla: Sla
+    weights: Weights
+    policies: list[str]
+
+
+class Sites(TypedDict):
+    sites: list[SiteInfo]
+
+
+class Health(TypedDict):
+    status: str
+
+
+@router.get("/policies")
+async def list_policies(service: WarmService) -> Policies:
+    """The names that a request's `policy` may take, and the sites that offer each."""
+    policies: dict[str, PolicyInfo] = {}
+    for site, controller in service.catalog.controllers.items():
+        for name in controller.policies:
+            kind = "built-in" if name in BUILT_IN else "model"
+            policies.setdefault(name, {"name": name, "kind": kind, "sites": []})["sites"].append(site)
+    return {"default": "pchac", "guard": service.options.guard, "policies": list(policies.values())}
+
+
+@router.get("/sites")
+async def list_sites(service: WarmService) -> Sites:
+    """The sites as their files state them, before any A1 policy."""
+    sites: list[SiteInfo] = []
+    for controller in service.catalog.controllers.values():
+        site = controller.site
+        sites.append(
+            {
+                "name": site.name,
+                "rus": list(site.ru_ids),
+                "epoch_s": site.epoch_s,
+                "baseline": named(site, site.baseline_config),
+                "limits": site.limits,
+                "sla": site.sla,
+                "weights": site.weights,
+                "policies": list(controller.policies),
+            }
+        )
+    return {"sites": sites}
+
+
+@router.get(ALIVE_PATH)
+async def alive() -> Health:
+    """Answers as soon as the process listens."""
+    return {"status": "alive"}
+
+
+@router.get(READY_PATH)
+async def ready(service: AnyService) -> Health:
+    """503 until every worker has compiled the kernel and run each policy once."""
+    if not service.is_ready():
+        raise unavailable("still warming up")
+    return {"status": "ready"}
+
+
+class _Exposition(Response):
+    media_type = "text/plain"
+
+
+@router.get("/metrics", response_class=_Exposition)
+@router.get("/ric/v1/metrics", response_class=_Exposition, name="ric_metrics")
+def read_metrics(service: AnyService) -> Response:
+    """Prometheus's text format, with the totals of all workers."""
+    return Response(service.metrics.render(), media_type=metrics.MEDIA_TYPE)
