@@ -1,6 +1,7 @@
 """Options that commands of both programs take."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import typer
 
@@ -22,3 +23,19 @@ def show_notes(notes: Iterable[str]) -> None:
     """On standard error, so that they stay out of a result that is piped or JSON."""
     for note in notes:
         typer.echo(f"note: {note}", err=True)
+
+
+def read_token(token: str | None, path: Path | None) -> str | None:
+    if path is not None:
+        if token is not None:
+            raise InputError("give a token or --token-file, not both")
+        try:
+            token = path.read_text("utf-8-sig", errors="replace")
+        except OSError as error:
+            raise InputError(f"cannot read the token file {path}: {error.strerror}") from None
+    if token is None:
+        return None
+    token = token.strip()
+    if not token or not all("!" <= char <= "~" for char in token):
+        raise InputError("the token should be one word of ASCII; make one with `openssl rand -hex 32`")
+    return token

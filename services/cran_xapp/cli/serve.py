@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from cran_xapp.errors import InputError
+from cran_xapp.cli.options import read_token
 
 
 def option(flag: str, meaning: str, **more: Any) -> Any:
@@ -82,7 +82,7 @@ def serve(
         workers=workers,
         guard=not no_guard,
         store=store,
-        token=_read_token(token, token_file),
+        token=read_token(token, token_file),
         allow_anonymous=allow_anonymous,
         allowed_hosts=tuple(allowed_host or ()),
         tls_cert=tls_cert,
@@ -94,19 +94,3 @@ def serve(
         access_log=access_log,
     )
     server.serve(options)
-
-
-def _read_token(token: str | None, path: Path | None) -> str | None:
-    if path is not None:
-        if token is not None:
-            raise InputError("give a token or --token-file, not both")
-        try:
-            token = path.read_text("utf-8-sig", errors="replace")
-        except OSError as error:
-            raise InputError(f"cannot read the token file {path}: {error.strerror}") from None
-    if token is None:
-        return None
-    token = token.strip()
-    if not token or not all("!" <= char <= "~" for char in token):
-        raise InputError("the token should be one word of ASCII; make one with `openssl rand -hex 32`")
-    return token
