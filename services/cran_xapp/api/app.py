@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -12,9 +13,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from cran_xapp.api import decide, info
+from cran_xapp.api.a1 import routes as a1
+from cran_xapp.api.a1.store import StoreDownError
 from cran_xapp.api.gateway import Gateway
+from cran_xapp.api.openapi import describe
 from cran_xapp.api.operation import Operation
-from cran_xapp.api.problems import RefusalError, problem_response
+from cran_xapp.api.problems import RefusalError, problem_response, unavailable
 from cran_xapp.api.service import Service
 from cran_xapp.errors import CranError, quoted
 
@@ -24,6 +28,7 @@ OPERATIONS: list[Operation[Any]] = [
 ]
 ROUTERS = [
     info.router,
+    a1.router,
 ]
 
 
@@ -44,6 +49,7 @@ def create_app(service: Service, on_failure: Callable[[Exception], None] | None 
         warming = asyncio.create_task(warm_up())
         yield
         warming.cancel()
+        service.stopping.set()
 
     app: FastAPI = FastAPIOffline(
         title="cran-xapp",
@@ -62,6 +68,7 @@ def create_app(service: Service, on_failure: Callable[[Exception], None] | None 
         operation.add_to(app, service)
     for router in ROUTERS:
         app.include_router(router)
+    app.openapi = partial(describe, app, OPERATIONS)  # type: ignore[method-assign]
     return app
 
 
@@ -75,6 +82,8 @@ async def _explain(request: Request, error: Exception) -> Response:
         if allowed := (error.headers or {}).get("Allow"):
             detail = f"this route takes {allowed}, not {request.method}"
         error = RefusalError(error.status_code, detail, error.headers)
+    elif isinstance(error, StoreDownError):
+        error = unavailable(f"{error}; decisions go on under the last known policies, so try again later")
     elif isinstance(error, ClientDisconnect):
         error = RefusalError(408, "the request did not arrive whole")
     elif not isinstance(error, CranError):

@@ -12,7 +12,6 @@ from cran_xapp.api.operation import Operation
 from cran_xapp.api.problems import RefusalError, problem_response
 from cran_xapp.api.service import Service
 from cran_xapp.control.messages import MAX_REQUEST_BYTES
-from cran_xapp.errors import CranError
 
 
 class Gateway:
@@ -45,15 +44,17 @@ class Gateway:
         except RefusalError as error:
             await problem_response(error)(scope, receive, send_counted)
 
-    def answer_now(self, operation: Operation[Any], headers: dict[bytes, bytes], body: bytes) -> bytes | None:
+    def answer_now(
+        self, operation: Operation[Any], headers: dict[bytes, bytes], body: bytes, started_s: float
+    ) -> bytes | None:
         """The reply to a small, valid and allowed request. None leaves any other to the usual way."""
-        service, started_s = self.service, perf_counter()
+        service = self.service
         if not service.warm.is_set():
             return None
         try:
             self._access.check(headers)
             reply = operation.answer_if_small(service, body)
-        except CranError:
+        except Exception:  # it comes up again in the app, which reports it
             return None
         if reply is not None:
             self._count("POST", operation.path, 200, started_s)

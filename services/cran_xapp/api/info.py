@@ -5,7 +5,6 @@ from typing_extensions import TypedDict
 
 from cran_xapp.api import metrics
 from cran_xapp.api.access import ALIVE_PATH, READY_PATH
-from cran_xapp.api.problems import unavailable
 from cran_xapp.api.service import AnyService, WarmService
 from cran_xapp.control.controller import BUILT_IN
 from cran_xapp.control.explain import named
@@ -90,7 +89,7 @@ async def alive() -> Health:
 async def ready(service: AnyService) -> Health:
     """503 until every worker has compiled the kernel and run each policy once."""
     if not service.is_ready():
-        raise unavailable("still warming up")
+        raise service.not_ready()
     return {"status": "ready"}
 
 

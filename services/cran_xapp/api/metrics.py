@@ -66,7 +66,7 @@ class Metrics:
             ).labels
         )
         self._epoch = gauge("site_epoch_seconds", "The site's decision period.", "site")
-        self.a1_policies = gauge("a1_policies", "Stored A1 policies.", "status")
+        self.a1_policies = gauge("a1_policies", "Stored A1 policies.")
         self.store_up = gauge("store_up", "1 while the policy store answers.")
 
     def announce(self, site: Site, policies: Iterable[str]) -> None:

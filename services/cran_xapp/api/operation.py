@@ -15,8 +15,7 @@ from pydantic_core import to_json
 from cran_xapp.api.service import Service
 from cran_xapp.control.messages import MAX_REQUEST_BYTES, Context, Shape, parse
 
-# Past these, a decision takes milliseconds, so it leaves the event loop.
-INLINE_BODY_BYTES = 16_384
+# Past this, a decision takes milliseconds, so it leaves the event loop.
 INLINE_RUS = 24
 
 
@@ -32,9 +31,10 @@ class Operation(Generic[Shape]):
     # Whether a message is quick enough for the event loop. Without it, every call is bulk work.
     is_small: Callable[[Service, Shape], bool] | None = None
     max_body_bytes: int = MAX_REQUEST_BYTES
+    inline_body_bytes: int = 16_384  # a longer body is parsed off the event loop
 
     def answer_if_small(self, service: Service, body: bytes) -> bytes | None:
-        if self.is_small is None or len(body) > INLINE_BODY_BYTES:
+        if self.is_small is None or len(body) > self.inline_body_bytes:
             return None
         message = parse(self.request, body)
         return to_json(self.run(service, message)) if self.is_small(service, message) else None

@@ -22,7 +22,7 @@ class Options:
     store: str | None = field(default=None, repr=False)  # a URL may hold a password
     read_timeout_s: float = 10
     keep_alive_s: float = 120
-    shutdown_timeout_s: float = 5
+    shutdown_timeout_s: float = 20
     log_level: str = "info"
     access_log: bool = False
     # Found at start-up.

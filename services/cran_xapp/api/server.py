@@ -18,10 +18,12 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
 
+from cran_xapp.api.a1.store import open_store
+from cran_xapp.api.draining import DrainingServer, DrainingWorkers
 from cran_xapp.api.logs import log, log_config
 from cran_xapp.api.options import Options
+from cran_xapp.api.protocol import Connection
 from cran_xapp.errors import CranError, InputError
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ _METRICS_DIR_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 def serve(options: Options) -> None:
     """Returns after SIGTERM or Ctrl-C, once the requests in hand are answered."""
     _check_tls(options)
+    open_store(options.store)
     options, listener = _listen(options)
     os.environ.pop(_METRICS_DIR_VARIABLE, None)
     # uvicorn raises the signal again after a clean stop.
@@ -44,22 +47,16 @@ def serve(options: Options) -> None:
         signal.signal(stop, lambda *_: sys.exit(0))
     with listener:
         if options.workers == 1:
-            uvicorn.Server(_configure(options, listener)).run([listener])
+            DrainingServer(_configure(options, listener)).run([listener])
             return
         with tempfile.TemporaryDirectory(prefix="cran-xapp-") as folder:
             os.environ[_METRICS_DIR_VARIABLE] = folder
-            workers = _Workers(_configure(replace(options, workers_dir=Path(folder)), listener), [listener])
+            workers = DrainingWorkers(
+                _configure(replace(options, workers_dir=Path(folder)), listener), [listener]
+            )
             workers.run()
         if any(process.exitcode == STARTUP_FAILURE for process in workers.processes):
             raise CranError("a worker could not start; the line above says why")
-
-
-class _Workers(Multiprocess):
-    def terminate_all(self) -> None:
-        # Otherwise new connections would queue here, with nobody left to take them.
-        for listener in self.sockets:
-            listener.close()
-        super().terminate_all()
 
 
 def _listen(options: Options) -> tuple[Options, socket.socket]:
@@ -100,6 +97,7 @@ def _configure(options: Options, listener: socket.socket) -> uvicorn.Config:
         partial(_start_worker, options),
         factory=True,
         workers=options.workers,
+        http=Connection,
         ws="none",
         lifespan="on",
         interface="asgi3",
@@ -129,7 +127,10 @@ def _start_worker(options: Options) -> "Gateway":
     logging.captureWarnings(True)
     if options.workers_dir:
         threading.Thread(target=_follow_parent, args=[options.workers_dir], daemon=True).start()
-    return create_gateway(Service(options), partial(_give_up, STARTUP_FAILURE if options.workers_dir else 2))
+    return create_gateway(
+        Service(options, open_store(options.store)),
+        partial(_give_up, STARTUP_FAILURE if options.workers_dir else 2),
+    )
 
 
 def _follow_parent(workers_dir: Path) -> None:

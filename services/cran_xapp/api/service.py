@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,10 +13,12 @@ from typing import Annotated, TypeVar
 import anyio.to_thread
 from fastapi import Depends, Request
 
+from cran_xapp.api.a1.book import POLL_S, Book
+from cran_xapp.api.a1.store import SqliteStore, Store, StoreDownError, UnusableStoreError
 from cran_xapp.api.logs import log
 from cran_xapp.api.metrics import Metrics
 from cran_xapp.api.options import Options
-from cran_xapp.api.problems import unavailable
+from cran_xapp.api.problems import RefusalError, unavailable
 from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.intent import NO_INTENT, Intent
 from cran_xapp.control.messages import DecideReply, DecideRequest
@@ -45,17 +48,20 @@ class Lane:
 class Service:
     catalog: Catalog  # there once `warm` is set
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, store: Store) -> None:
         self.options = options
         self.metrics = Metrics(options.workers_dir)
-        self.intents: dict[str, Intent] = {}
+        self.book = Book(store, options.sites, self.metrics)
+        self.stopping = threading.Event()
         self.warm = asyncio.Event()
         # Two lanes, so that a large site's decision never queues behind batches.
         self.single_lane = Lane(threads=4, max_waiting=1024)
         self.bulk_lane = Lane(threads=2, max_waiting=64)
+        self.store_lane = Lane(threads=16, max_waiting=256)
 
     async def warm_up(self) -> None:
         started_s = perf_counter()
+        await self._load_a1_policies()
         self.catalog = await self.bulk_lane.run(self._load)
         for controller in self.catalog.controllers.values():
             self.metrics.announce(controller.site, controller.policies)
@@ -66,6 +72,22 @@ class Service:
             (self.options.workers_dir / f"{os.getpid()}.warm").touch()
         sites, took_s = list(self.catalog.controllers), round(perf_counter() - started_s, 2)
         log("ready", "Ready to decide", sites=sites, guard=self.options.guard, warm_up_s=took_s)
+
+    async def _load_a1_policies(self) -> None:
+        """A worker that has never seen the policies could put a protected cell to sleep, so it waits."""
+        store = self.book.store
+        while True:
+            try:
+                await self.store_lane.run(self.book.refresh)
+                break
+            except UnusableStoreError:
+                raise
+            except StoreDownError:
+                # With nowhere to make the file, there is no policy to miss.
+                if isinstance(store, SqliteStore) and not os.access(store.path, os.F_OK):
+                    break
+                await asyncio.sleep(POLL_S)
+        threading.Thread(target=self.book.follow, args=[self.stopping], daemon=True).start()
 
     def _load(self) -> Catalog:
         catalog = Catalog(self.options.sites, self.options.models_dir, self.options.guard)
@@ -78,15 +100,20 @@ class Service:
         return self.warm.is_set() and (not shared or len([*shared.glob("*.warm")]) >= self.options.workers)
 
     async def until_warm(self) -> None:
-        if not self.warm.is_set():
+        if not self.warm.is_set() and self.book.trouble is None:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.warm.wait(), WARM_WAIT_S)
-                return
-            raise unavailable("still warming up; wait until GET /ric/v1/health/ready answers 200")
+        if not self.warm.is_set():
+            raise self.not_ready()
+
+    def not_ready(self) -> RefusalError:
+        # The health routes are open to all, so the store's address stays in the log.
+        cause = "the policy store has not answered yet" if self.book.trouble else "still warming up"
+        return unavailable(f"{cause}; wait until GET /ric/v1/health/ready answers 200")
 
     def intent(self, site: str) -> Intent:
         """What the A1 policies ask of a site now."""
-        return self.intents.get(site, NO_INTENT)
+        return self.book.snapshot.intents.get(site, NO_INTENT)
 
     def decide(self, request: DecideRequest) -> DecideReply:
         """One decision under the A1 policies, counted in the metrics. Any thread may call it."""

@@ -62,7 +62,7 @@ def serve(
     keep_alive: Annotated[int, option("--keep-alive", "Seconds that an idle connection stays.", min=1)] = 120,
     shutdown_timeout: Annotated[
         int, option("--shutdown-timeout", "Seconds for requests in hand to finish at a stop.", min=1)
-    ] = 5,
+    ] = 20,
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"],
         option("--log-level", "Logs are JSON.", case_sensitive=False),
