@@ -1,9 +1,11 @@
 """The sites that a service or command decides for, each with its controller."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from cran_xapp.control.controller import Controller
+from cran_xapp.control.models import load_models
 from cran_xapp.errors import InputError, NotFoundError, listed, quoted, suggest
 from cran_xapp.ran.site import Site
 from cran_xapp.ran.site_file import load_site, reference_site
@@ -17,10 +19,18 @@ def load_sites(paths: Sequence[Path]) -> list[Site]:
 class Catalog:
     def __init__(self, sites: Sequence[Site], models_dir: Path | None = None, guard: bool = True) -> None:
         self.controllers: dict[str, Controller] = {}
+        self.models = load_models(sites, models_dir)
+        for model in self.models:
+            if model.fault and not model.shipped:
+                logging.getLogger(__name__).warning("refused: %s", model.refusal(sites[0]))
         for site in sites:
             if site.name in self.controllers:
                 raise InputError(f"two site files are named {site.name}; give each its own `name`")
-            self.controllers[site.name] = Controller(site, guard=guard)
+            policies = {
+                each.name: each.policies[site.name] for each in self.models if site.name in each.policies
+            }
+            refused = {each.name: each.refusal(site) for each in self.models if each.name not in policies}
+            self.controllers[site.name] = Controller(site, policies, guard, refused)
         self._only = self.controllers[sites[0].name] if len(sites) == 1 else None
 
     def controller(self, site: str | None) -> Controller:

@@ -1,0 +1,81 @@
+"""Trains one algorithm for one site."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from cran_xapp.control.contract import Contract
+from cran_xapp.control.features import Layout
+from cran_xapp.control.learned import LearnedPolicy
+from cran_xapp.control.situation import Situation
+from cran_xapp.ran.model import Singles
+from cran_xapp.ran.site import Site
+from cran_xapp.training import ddpg, dqn, morl, ppo
+from cran_xapp.training.env import CranVectorEnv
+from cran_xapp.training.task import Budget, EnvTask
+
+TRAINERS: dict[str, Any] = {"dqn": dqn, "ppo": ppo, "ddpg": ddpg, "morl": morl}
+# A crowd's links grow with the square of the site, so a large site steps fewer environments at a time.
+RU_PAIRS_PER_STEP = 30_000
+MIN_ENVS = 2
+
+
+@dataclass(frozen=True)
+class Trained:
+    network: torch.nn.Module
+    contract: Contract
+    training: dict[str, Any]  # how it was made, for the file's metadata
+
+    def policy(self) -> LearnedPolicy:
+        """Decides as the exported file would, without the seconds that an export takes."""
+        return LearnedPolicy(self.contract, lambda observations: self.outputs(observations)[0])
+
+    def outputs(self, observations: Singles) -> list[Singles]:
+        with torch.no_grad():
+            return [output.numpy() for output in self.network(torch.tensor(observations))]
+
+    def actor_proposal(self, situation: Situation) -> tuple[float, float]:
+        """DDPG only: the actor's TDD ratio and offload fraction, before they are snapped."""
+        grid, proposal = self.contract.grid, self.outputs(self.contract.encoder.encode([situation]))[2][0]
+        tdd_dl, mec_fraction = (
+            float(np.interp(value, (-1, 1), (levels[0], levels[-1])))
+            for value, levels in zip(proposal, (grid.tdd_ratios, grid.mec_fractions), strict=True)
+        )
+        return tdd_dl, mec_fraction
+
+
+def settings_for(algorithm: str, site: Site, preset: Layout = "default", steps: int | None = None) -> Budget:
+    settings: Budget = TRAINERS[algorithm].PAPER
+    if preset != "paper":
+        settings = TRAINERS[algorithm].Settings()
+        envs = min(max(RU_PAIRS_PER_STEP // len(site.rus) ** 2, MIN_ENVS), settings.envs)
+        settings = replace(settings, envs=envs)
+    return replace(settings, steps=steps or settings.steps)
+
+
+def train(
+    algorithm: str,
+    site: Site,
+    seed: int = 0,
+    preset: Layout = "default",
+    settings: Budget | None = None,
+    users: tuple[int, int] | None = None,
+    on_step: Callable[[float], None] = lambda mean_score: None,
+) -> Trained:
+    """The same arguments give the same network. `users` is the fewest and the most in a crowd."""
+    settings = settings or settings_for(algorithm, site, preset)
+    env = CranVectorEnv(settings.envs, site, preset, algorithm == "morl", users)
+    threads = torch.get_num_threads()
+    # Networks this small run no faster on more threads, and one thread sums in a repeatable order.
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            network = TRAINERS[algorithm].train(EnvTask(env, seed, on_step), settings)
+    finally:
+        torch.set_num_threads(threads)
+    training = {"algorithm": algorithm, "preset": preset, "seed": seed, "steps": settings.steps}
+    return Trained(network.eval(), env.contract, training)
