@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from cran_xapp.api import decide, info
+from cran_xapp.api import decide, info, kpm
 from cran_xapp.api.a1 import routes as a1
 from cran_xapp.api.a1.store import StoreDownError
 from cran_xapp.api.gateway import Gateway
@@ -25,6 +25,7 @@ from cran_xapp.errors import CranError, quoted
 OPERATIONS: list[Operation[Any]] = [
     decide.DECIDE,
     decide.BATCH,
+    kpm.KPM,
 ]
 ROUTERS = [
     info.router,

@@ -2,11 +2,15 @@
 
 from cran_xapp.cli.decide import decide
 from cran_xapp.cli.frame import new_app, run
+from cran_xapp.cli.replay import replay
 from cran_xapp.cli.serve import serve
+from cran_xapp.cli.site import site
 
 app = new_app("A near-real-time control service for 5G Cloud-RAN.")
 app.command()(serve)
 app.command()(decide)
+app.command()(site)
+app.command()(replay)
 
 
 def main() -> None:

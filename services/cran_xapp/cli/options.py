@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from cran_xapp.errors import InputError, quoted
+
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 
 
 def key_values(assignments: Iterable[str] | None, option: str, example: str) -> dict[str, str]:

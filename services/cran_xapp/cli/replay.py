@@ -1,0 +1,76 @@
+"""`cran-xapp replay`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cran_xapp.cli.frame import JsonOption
+from cran_xapp.cli.options import ForceOption, key_values, show_notes
+from cran_xapp.cli.serve import ModelsOption
+from cran_xapp.errors import InputError
+
+
+def replay(
+    file: Annotated[
+        Path, typer.Argument(metavar="CSV", help="Counters by time and cell: RRU.PrbTotDl and RRC.ConnMean.")
+    ],
+    site: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The site file. [default: the reference site]")
+    ] = None,
+    policy: Annotated[str, typer.Option(help="The policy that decides.")] = "pchac",
+    models: ModelsOption = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", help="A .csv or .json file for the decisions. [default: print]"),
+    ] = None,
+    csv: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--csv",
+            metavar="KEY=VALUE",
+            help="How to read it: time=, cell=, load= or users=COLUMN, unit=percent, date_order=dmy or mdy.",
+        ),
+    ] = None,
+    pair_cells: Annotated[
+        bool,
+        typer.Option("--pair-cells", help="Give RUs with no counters of their own the file's other cells."),
+    ] = False,
+    users_per_load: Annotated[
+        float | None, typer.Option(help="For a file with no user counts: the users of a fully loaded RU.")
+    ] = None,
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Shadow mode: decide for recorded counters, and estimate the kWh saved and the SLA risk."""
+    from cran_xapp.ran.site_file import load_site
+    from cran_xapp.tables.series import read_series
+
+    if users_per_load is not None and not 0 < users_per_load <= 10_000:
+        raise InputError(f"should be above 0 and at most 10,000, not {users_per_load:g}", "--users-per-load")
+    if out and any(out.resolve() == source.resolve() for source in (file, site) if source):
+        raise InputError(f"{out} is an input; choose another name", "--out")
+    loaded = load_site(site)
+    series = read_series(file, key_values(csv, "--csv", "date_order=dmy"), lone_interval_s=loaded.epoch_s)
+
+    from cran_xapp.control import shadow, shadow_output
+    from cran_xapp.control.catalog import Catalog
+    from cran_xapp.control.messages import DecideRequest
+    from cran_xapp.output import new_file
+
+    notes, tally = list(series.notes), shadow.Tally()
+    counters = shadow.site_counters(series, loaded, notes, pair_cells, users_per_load)
+    controller = Catalog([loaded], models).controller(None)
+    controller.read(DecideRequest(ru_load={}, connected={}, policy=policy))  # an unknown policy fails here
+    intervals = map(tally.add, shadow.replay(controller, policy, series, counters))
+    with new_file(out, force) if out else nullcontext(sys.stdout) as target:
+        show_notes(notes)
+        if as_json or (out and out.suffix.lower() == ".json"):
+            about = {"site": loaded.name, "policy": policy, "interval_s": series.interval_s, "notes": notes}
+            shadow_output.write_json(target, intervals, tally, about)
+        else:
+            shadow_output.write_csv(target, intervals)
+        target.flush()
+    typer.echo(shadow_output.summary(tally, series.interval_s), err=out is None or as_json)

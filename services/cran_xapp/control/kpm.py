@@ -1,0 +1,125 @@
+"""Decoded E2SM-KPM records, by the names and units of TS 28.552, as a request for a decision."""
+
+from typing import Annotated, Self, TypeAlias, TypeVar
+
+from pydantic import ConfigDict, Field, model_validator
+
+from cran_xapp.control.messages import FIRST_FIT, Context, DecideRequest, Message, Users
+from cran_xapp.control.situation import Counters, named_rus
+from cran_xapp.errors import InputError
+from cran_xapp.ran.settings import MAX_RUS, Amount
+from cran_xapp.ran.site import Site
+
+MAX_RECORDS = 8 * MAX_RUS
+MAX_SAMPLES = 1000
+
+Value = TypeVar("Value")
+Samples: TypeAlias = Annotated[
+    Value | Annotated[list[Value | None], Field(max_length=MAX_SAMPLES, fail_fast=True)] | None, FIRST_FIT
+]
+Percent = Annotated[float, Field(ge=0, le=100)]
+
+
+class Measurements(Message):
+    """Each is a number, `null` for no value, or a list of those by granularity period, which is averaged.
+
+    Names match whole. Any other, such as a sub-counter or `RRU.PrbUsedDl`, is ignored.
+    """
+
+    model_config = ConfigDict(extra="ignore")
+
+    ru_load: Samples[Percent] = Field(None, alias="RRU.PrbTotDl", description="Downlink PRB use. 1 is 1%.")
+    ul_load: Samples[Percent] = Field(None, alias="RRU.PrbTotUl", description="Uplink PRB use. 1 is 1%.")
+    connected: Samples[Users] = Field(None, alias="RRC.ConnMean", description="Mean connected users.")
+    fh_mbps: Samples[Amount] = Field(
+        None, description="Fronthaul rate in Mbit/s, which has no standard name."
+    )
+
+
+class CellRecord(Message):
+    """A cell may have several records, such as one from its DU and one from its CU."""
+
+    id: str | None = Field(None, description="The RU's id in the site file.")
+    nci: int | None = Field(None, ge=0, lt=2**36, description="Or its NR cell identity.")
+    measurements: Measurements
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        if self.id is None and self.nci is None:
+            raise ValueError("names no cell; add its id or its nci")
+        return self
+
+
+class KpmRequest(Context):
+    """One site's records for one period. A cell with no record was not measured."""
+
+    cells: list[CellRecord] = Field(max_length=MAX_RECORDS, fail_fast=True)
+    connected: Users | None = Field(None, description="The site's users, for a feed with no `RRC.ConnMean`.")
+
+
+def to_decide_request(request: KpmRequest, site: Site) -> DecideRequest:
+    counters = _counters(request, site)
+    if request.cells:
+        sent = set().union(*(record.measurements.model_fields_set for record in request.cells))
+        if "ru_load" not in sent:
+            raise InputError(
+                "no record has RRU.PrbTotDl; subscribe to it, as PRB counts do not give the load", "cells"
+            )
+        if "connected" not in sent and request.connected is None:
+            raise InputError(
+                "no record has RRC.ConnMean itself; forward the CU's records, or send `connected`", "cells"
+            )
+    nothing: Counters = [None] * len(site.rus)
+    fh_load = None
+    if "fh_mbps" in counters:
+        links = zip(counters["fh_mbps"], site.per_ru("fronthaul_gbps").tolist(), strict=True)
+        fh_load = [None if mbps is None else min(mbps / (1000 * gbps), 1.0) for mbps, gbps in links]
+    total = nothing if request.connected is None else request.connected
+    return DecideRequest(
+        **{field: getattr(request, field) for field in Context.model_fields},
+        ru_load=_fractions(counters.get("ru_load", nothing)),
+        ul_load=_fractions(counters["ul_load"]) if "ul_load" in counters else None,
+        fh_load=fh_load,
+        connected=counters.get("connected", total),
+    )
+
+
+def _counters(request: KpmRequest, site: Site) -> dict[str, Counters]:
+    """Each measurement that has any value, in the site's order."""
+    by_nci = {ru.nci: at for at, ru in enumerate(site.rus) if ru.nci is not None}
+    counters: dict[str, Counters] = {}
+    for at, record in enumerate(request.cells):
+        ru = _ru_of(record, site, by_nci, f"cells[{at}]")
+        for name, samples in vars(record.measurements).items():
+            if isinstance(samples, list):
+                known = [sample for sample in samples if sample is not None]
+                samples = sum(known) / len(known) if known else None
+            if samples is None:
+                continue
+            values = counters.get(name) or counters.setdefault(name, [None] * len(site.rus))
+            if values[ru] not in (None, samples):
+                raise InputError(
+                    f"{site.ru_ids[ru]} has another value for this in an earlier record; send one period's",
+                    f"cells[{at}].measurements.{Measurements.model_fields[name].alias or name}",
+                )
+            values[ru] = samples
+    return counters
+
+
+def _ru_of(record: CellRecord, site: Site, by_nci: dict[int, int], field: str) -> int:
+    if record.id is not None:
+        (ru,) = named_rus(site, f"{field}.id", [record.id])
+        if record.nci is not None and site.rus[ru].nci not in (None, record.nci):
+            raise InputError(f"{record.id} has the nci {site.rus[ru].nci} in the site file", f"{field}.nci")
+        return ru
+    if record.nci is None or record.nci not in by_nci:
+        raise InputError(
+            f"site {site.name} has no RU with the nci {record.nci}; "
+            "give the RU its nci in the site file, or leave this record out",
+            f"{field}.nci",
+        )
+    return by_nci[record.nci]
+
+
+def _fractions(percents: Counters) -> Counters:
+    return [None if percent is None else percent / 100 for percent in percents]
