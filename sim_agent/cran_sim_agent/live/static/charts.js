@@ -58,9 +58,9 @@ export function drawCharts({ curves, site, epoch_s }, shown, baseline) {
 function frame(card, range, theme) {
   const axis = { fixedrange: true, gridcolor: theme("line"), zerolinecolor: theme("line") };
   return {
-    width: card.plot.clientWidth,
+    width: Math.max(card.plot.clientWidth, 120),
     height: card.plot.clientHeight,
-    margin: { l: 34, r: 14, t: 6, b: 22 },
+    margin: { l: 34, r: 16, t: 6, b: 26, pad: 5 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: theme("font"), size: 11, color: theme("muted") },
@@ -80,6 +80,6 @@ function frame(card, range, theme) {
         { dtickrange: [86_400_000, null], value: "%e %b" },
       ],
     },
-    yaxis: { ...axis, nticks: 6, rangemode: "tozero", ticksuffix: " ", automargin: true },
+    yaxis: { ...axis, nticks: 6, rangemode: "tozero", automargin: true },
   };
 }

@@ -2,7 +2,7 @@
 
 import { byId, percent, svg } from "./dom.js";
 
-const MARGIN_PX = 26;
+const MARGIN_PX = 22;
 const MAX_LABELLED_RUS = 30;
 const MAX_LABEL_CHARS = 14;
 
@@ -10,6 +10,7 @@ export function drawMap({ site, network }) {
   const map = byId("map");
   const { width, height } = map.getBoundingClientRect();
   const [widthM, heightM] = site.size_m;
+  if (Math.min(width, height) <= 2 * MARGIN_PX) return;
   const scale = Math.min((width - 2 * MARGIN_PX) / widthM, (height - 2 * MARGIN_PX) / heightM);
   const place = ([x, y]) => [width / 2 + (x - widthM / 2) * scale, height / 2 - (y - heightM / 2) * scale];
   const masts = site.positions_m.map(place);
