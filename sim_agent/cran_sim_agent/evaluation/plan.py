@@ -1,10 +1,15 @@
 """Everything that decides an evaluation's numbers."""
 
-from typing import Literal
+import codecs
+import shlex
+from importlib.metadata import version as installed_version
+from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, NonNegativeInt, ValidationError, model_validator
 
+from cran_xapp.errors import InputError, from_validation
 from cran_xapp.ran.settings import MAX_RUS, EpochS, Fraction, Section
 from cran_xapp.ran.site import Site
 from cran_xapp.sim.random_site import random_site
@@ -12,7 +17,10 @@ from cran_xapp.sim.scenario import Scenario
 from cran_xapp.sim.trace import Trace
 from cran_xapp.sim.world import World
 
+RELEASE = installed_version("cran-xapp")
 MAX_SEEDS = 1000
+MAX_EPOCHS = 100_000
+MAX_FILE_BYTES = 500_000_000
 
 
 class StoredTrace(Section):
@@ -23,13 +31,55 @@ class StoredTrace(Section):
 
 class Plan(Section):
     version: Literal[1] = 1
-    seeds: tuple[int, ...] = Field(min_length=1, max_length=MAX_SEEDS)
+    release: str = RELEASE
+    preset: Literal["savings", "paper"] = "savings"
+    seeds: tuple[NonNegativeInt, ...] = Field(min_length=1, max_length=MAX_SEEDS)
     policies: tuple[str, ...]
+    models: Path | None = None
     pin_knobs: bool = False
     random_site_rus: int | None = Field(None, ge=1, le=MAX_RUS)  # replaces `site`, anew for each seed
+    scenario_name: str
     scenario: Scenario
     site: Site
     trace: StoredTrace | None = None
+
+    @model_validator(mode="after")
+    def _playable(self) -> Self:
+        if self.scenario.epochs > MAX_EPOCHS:
+            raise ValueError(
+                f"an evaluation plays at most {MAX_EPOCHS:,} epochs; lower it with --set epochs=N"
+            )
+        if self.trace and {len(row) for row in self.trace.load} != {len(self.site_for(0).rus)}:
+            raise ValueError("trace: each row of `load` needs one value for each RU of the site")
+        return self
+
+    @property
+    def epoch_s(self) -> float:
+        return (self.trace or self.scenario).epoch_s
+
+    @property
+    def hours(self) -> float:
+        return self.scenario.epochs * self.epoch_s / 3600
+
+    @property
+    def own_code(self) -> list[str]:
+        return [spec for spec in self.policies if is_code(spec)]
+
+    def describe(self) -> str:
+        site = f"site {self.site.name} ({len(self.site.rus)} RUs)"
+        if self.random_site_rus:
+            site = f"a new random site of {self.random_site_rus} RUs for each seed"
+        traffic = f"{'a trace, with ' if self.trace else ''}scenario {self.scenario_name}"
+        length = f"{self.scenario.epochs:,} epochs of {self.epoch_s:g} s"
+        if self.preset == "paper":
+            traffic, length = "uniform users", f"{self.scenario.epochs:,} snapshots for each seed and setting"
+        seeds = f"seeds {self.seeds[0]} to {self.seeds[-1]}" if self.seeds[1:] else f"seed {self.seeds[0]}"
+        pinned = ", split, TDD and offload pinned" if self.pin_knobs else ""
+        return f"Simulated on {site}{pinned}; {traffic}; {length}; {seeds}."
+
+    def repeat_command(self) -> str:
+        own = [word for spec in self.own_code for word in ("--policy", spec)]
+        return shlex.join(["cran-sim", "evaluate", "--repeat", "FOLDER/settings.json", *own])
 
     def site_for(self, seed: int) -> Site:
         site = random_site(self.random_site_rus, seed) if self.random_site_rus else self.site
@@ -44,3 +94,25 @@ class Plan(Section):
         stored = self.trace
         trace = Trace(stored.start, stored.epoch_s, np.array(stored.load)) if stored else None
         return World(self.site_for(seed), self.scenario, seed, trace)
+
+
+def is_model_file(spec: str) -> bool:
+    return spec.lower().endswith(".onnx")
+
+
+def is_code(spec: str) -> bool:
+    return ":" in spec and not is_model_file(spec)
+
+
+def read_plan(path: Path) -> Plan:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}", "--repeat") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes", "--repeat")
+    try:
+        return Plan.model_validate_json(content.removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        raise InputError(f"{path}: {from_validation(error, Plan)}", "--repeat") from None

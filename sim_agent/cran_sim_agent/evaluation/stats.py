@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cran_xapp.ran.model import Floats
+
 NORMAL_95 = 1.96
 # Student's t at 97.5%, for 1 to 10 degrees of freedom.
 _STUDENT_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
@@ -18,6 +20,10 @@ class Estimate(NamedTuple):
     @property
     def surely_positive(self) -> bool:
         return self.mean > (self.ci95 or 0) + 1e-9
+
+    @property
+    def surely_negative(self) -> bool:
+        return Estimate(-self.mean, self.ci95).surely_positive
 
 
 def student_95(degrees: int) -> float:
@@ -42,3 +48,12 @@ def ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate | None:
         return None
     value = float(above.mean() / below.mean())
     return Estimate(value, estimate((above - value * below) / below.mean()).ci95)
+
+
+def undominated(objectives: Floats) -> list[int]:
+    """The rows that no other row matches in every column and beats in one. More is better."""
+    return [
+        at
+        for at, row in enumerate(objectives)
+        if not ((objectives >= row).all(axis=1) & (objectives > row).any(axis=1)).any()
+    ]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cran_sim_agent.evaluation.labels import CONSTANT, YARDSTICKS
 from cran_sim_agent.evaluation.savings.run import Results
 from cran_sim_agent.evaluation.stats import estimate, ratio
 from cran_sim_agent.evaluation.tables import Cell, Column, Table
@@ -19,7 +20,7 @@ def summary(results: Results) -> Table:
         Column("energy_saved", "Energy\nsaved", "z.1%"),
         Column("switches", "Switches\nan epoch", ".2f"),
         Column("most_switches_of_one_ru", "Most of\none RU", ".0f"),
-        Column("overruled", "Over-\nruled", ".1%"),
+        Column("overruled", "Overruled", ".1%"),
         Column("worst_seed_gain", "Worst\nseed", "+z.4f"),
     ]
     rows: list[list[Cell]] = [
@@ -36,7 +37,110 @@ def summary(results: Results) -> Table:
         ]
         for label in results.labels
     ]
-    return Table("summary", "Against the baseline and the oracle", columns, rows)
+    note = (
+        "Capture is the share of the oracle's gain in score over the baseline. An avoidable miss is an "
+        "epoch in which the oracle meets the SLA and the policy does not; the longest is counted in "
+        "epochs. A switch is an RU ordered to wake or sleep. Overruled is the share of epochs in which the "
+        "guard or PCHAC decided in the policy's place. Worst seed is the lowest of the seeds' mean scores, "
+        "less the baseline's."
+    )
+    return Table("summary", "Against the baseline and the oracle", columns, rows, note)
+
+
+def electricity(results: Results) -> Table:
+    hours = results.plan.hours
+    columns = [
+        POLICY,
+        Column("used_kwh", "Used\nkWh", ",.1f"),
+        Column("saved_kwh", "Saved\nkWh", "z,.1f"),
+        Column("saved_usd", "Saved\n$", "z,.2f"),
+        Column("sla_met", "SLA\nmet", ".1%"),
+        Column("sla_met_change", "Less the\nbaseline's", "+z.1%"),
+    ]
+    rows: list[list[Cell]] = [
+        [
+            label,
+            results.values(label, "power_w").mean() / 1000 * hours,
+            estimate(results.saved_kwh(label)),
+            estimate(-results.gain(label, "energy_usd_h") * hours),
+            estimate(results.values(label, "sla_met")),
+            estimate(results.gain(label, "sla_met")),
+        ]
+        for label in results.labels
+    ]
+    price = results.plan.site.prices.energy_usd_kwh
+    note = f"Electricity alone, at the site's {price:g} $/kWh. SLA met is a share of the epochs."
+    return Table("electricity", f"Electricity over {hours:.4g} hours, and the SLA", columns, rows, note)
+
+
+def money(results: Results) -> Table:
+    measures = {
+        "profit": "Modelled profit",
+        "fronthaul": "Fronthaul cost",
+        "energy": "Electricity cost",
+        "net_utility": "Net utility",
+    }
+    columns = [
+        POLICY,
+        *(Column(f"{key}_change_usd", f"{text}, $", "+z,.2f") for key, text in measures.items()),
+    ]
+    rows: list[list[Cell]] = [
+        [label, *(estimate(results.gain(label, f"{key}_usd_h") * results.plan.hours) for key in measures)]
+        for label in results.labels[1:]
+    ]
+    note = (
+        "Profit rests on the site's assumed revenue for each user and rent for compute, so it is no meter "
+        "reading. It comes before electricity and fronthaul; net utility is profit less both."
+    )
+    title = f"Modelled money over {results.plan.hours:.4g} hours, as a change from the baseline"
+    return Table("money", title, columns, rows, note)
+
+
+def service(results: Results) -> Table:
+    columns = [
+        POLICY,
+        Column("p95_latency_ms", "p95 latency, ms", ".1f"),
+        Column("served_fraction", "Served", ".2%"),
+        Column("asleep", "RUs asleep", ".1f"),
+        Column("overruled", "Overruled", ".1%"),
+        Column("amended", "Amended", ".1%"),
+    ]
+    rows: list[list[Cell]] = [
+        [label, *(estimate(results.values(label, column.key)) for column in columns[1:])]
+        for label in results.labels
+    ]
+    note = (
+        "Means over the epochs. Amended is the share of epochs in which the policy's choice stood, but a "
+        "limit, a hold timer or coverage changed a part of it."
+    )
+    return Table("service", "Service, and the guard's part in it", columns, rows, note)
+
+
+def paired(results: Results) -> Table:
+    columns = [
+        POLICY,
+        Column("against", "Against"),
+        Column("score_change", "Score", "+z.4f"),
+        Column("saved_kwh", "Saved, kWh", "+z,.1f"),
+        Column("saved_usd", "Saved, $", "+z,.2f"),
+        Column("sla_met_change", "SLA met", "+z.1%"),
+    ]
+    rivals = [each for each in ("baseline", "threshold", CONSTANT, "oracle") if each in results.labels]
+    rows: list[list[Cell]] = [
+        [
+            label,
+            rival,
+            estimate(results.gain(label, "score", rival)),
+            estimate(results.saved_kwh(label, rival)),
+            estimate(-results.gain(label, "energy_usd_h", rival) * results.plan.hours),
+            estimate(results.gain(label, "sla_met", rival)),
+        ]
+        for label in results.labels
+        for rival in rivals
+        if label not in (*YARDSTICKS, rival)
+    ]
+    note = "Positive favours the policy. An interval that spans zero shows no difference."
+    return Table("paired", "Paired differences from each yardstick", columns, rows, note)
 
 
 def prediction(results: Results) -> Table:
@@ -45,9 +149,10 @@ def prediction(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for label in results.labels:
         for kind, field in (("mean absolute", "prediction_error"), ("bias", "prediction_bias")):
-            if errors := [each for seed in results.by_seed if (each := getattr(seed[label], field))]:
+            if errors := [each for seed in results.summaries(label) if (each := getattr(seed, field))]:
                 rows.append([label, kind, *(np.mean([each[kpi] for each in errors]) for kpi in PREDICTED)])
-    return Table("prediction", "The error of `predicted` against the simulator", columns, rows)
+    note = "What each reply predicted, less what then happened. With no guard, a policy predicts nothing."
+    return Table("prediction", "The error of the replies' predictions", columns, rows, note)
 
 
 def seeds(results: Results) -> Table:
@@ -62,8 +167,7 @@ def seeds(results: Results) -> Table:
     ]
     rows: list[list[Cell]] = []
     for label in results.labels:
-        for seed, played in zip(results.plan.seeds, results.by_seed, strict=True):
-            own = played[label]
-            gain = own.score - played["baseline"].score
+        gains = results.gain(label, "score")
+        for seed, own, gain in zip(results.plan.seeds, results.summaries(label), gains, strict=True):
             rows.append([label, seed, own.score, gain, own.capture, own.avoidable_misses, own.energy_saved])
     return Table("seeds", "Each seed", columns, rows)

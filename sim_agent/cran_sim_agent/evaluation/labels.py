@@ -1,0 +1,14 @@
+"""How a policy's forms are named in tables and figures."""
+
+NO_GUARD, PUBLISHED, SERVED = " (no guard)", " (published)", " (served)"
+CONSTANT = "best constant"
+# Every evaluation has these, so no policy may take their names.
+YARDSTICKS = ("baseline", CONSTANT, "oracle")
+
+
+def policy_of(label: str) -> str:
+    return label.removesuffix(NO_GUARD).removesuffix(PUBLISHED).removesuffix(SERVED)
+
+
+def is_second_form(label: str) -> bool:
+    return label.endswith((NO_GUARD, SERVED))

@@ -1,0 +1,1 @@
+"""The evaluation of the paper's section 6."""

@@ -1,0 +1,80 @@
+"""From the command's options to a plan."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from cran_sim_agent.evaluation.entrants import default_policies
+from cran_sim_agent.evaluation.plan import RELEASE, Plan, read_plan
+from cran_xapp.cli.options import show_notes
+from cran_xapp.errors import InputError, from_validation, quoted
+from cran_xapp.ran.site import Site
+from cran_xapp.ran.site_file import reference_site
+from cran_xapp.sim.scenario import Scenario, make_scenario
+from cran_xapp.sim.trace import Trace
+from cran_xapp.sim.world import World
+
+PAPER_SNAPSHOTS = 30
+# The savings are always set against these two.
+_ALWAYS = ("pchac", "threshold")
+
+
+def savings(
+    site: Site,
+    scenario: Scenario,
+    trace: Trace | None,
+    policies: Sequence[str],
+    models: Path | None,
+    seeds: Sequence[int],
+    **rest: Any,
+) -> Plan:
+    epochs = World(site, scenario, 0, trace).epochs
+    plan = _plan(
+        site=site,
+        scenario=scenario.model_copy(update={"epochs": epochs}),
+        trace=trace and {"start": trace.start, "epoch_s": trace.epoch_s, "load": trace.load.tolist()},
+        policies=(),
+        models=models,
+        seeds=seeds,
+        **rest,
+    )
+    chosen = policies or default_policies(plan.site_for(seeds[0]), models)
+    return plan.model_copy(update={"policies": tuple(dict.fromkeys((*_ALWAYS, *chosen)))})
+
+
+def paper(uniform: Scenario, policies: Sequence[str], models: Path | None, seeds: Sequence[int]) -> Plan:
+    epochs = uniform.epochs if "epochs" in uniform.model_fields_set else PAPER_SNAPSHOTS
+    scenario = make_scenario("uniform", {"epochs": epochs})
+    if uniform.model_dump(exclude={"epochs"}) != scenario.model_dump(exclude={"epochs"}):
+        raise InputError("with --preset paper, only `epochs`, the number of snapshots, can be set", "--set")
+    return _plan(
+        preset="paper",
+        site=reference_site().with_settings(pchac={"search": "paper"}),
+        scenario_name="uniform",
+        scenario=scenario,
+        policies=tuple(dict.fromkeys(policies)),
+        models=models,
+        seeds=seeds,
+    )
+
+
+def repeated(path: Path, policies: Sequence[str]) -> Plan:
+    """A settings file may come from anyone, so code that it names runs only if the user names it too."""
+    plan = read_plan(path)
+    if unconfirmed := [spec for spec in plan.own_code if spec not in policies]:
+        raise InputError(
+            f"{path} runs the code {quoted(unconfirmed[0])}; if you trust it, name it with --policy too"
+        )
+    if plan.release != RELEASE:
+        show_notes([f"{path} comes from release {quoted(plan.release)}, so the numbers may differ."])
+    joined = tuple(dict.fromkeys((*plan.policies, *policies)))
+    return plan.model_copy(update={"policies": joined, "release": RELEASE})
+
+
+def _plan(**fields: Any) -> Plan:
+    try:
+        return Plan.model_validate(fields)
+    except ValidationError as error:
+        raise from_validation(error, Plan) from None
