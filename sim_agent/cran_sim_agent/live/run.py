@@ -13,7 +13,6 @@ from itertools import islice
 from cran_sim_agent.client import RefusedError, UnavailableError, XappClient
 from cran_sim_agent.live.agent import Agent
 from cran_sim_agent.live.exporter import Exporter
-from cran_sim_agent.live.page import page_state
 from cran_sim_agent.live.record import Record
 from cran_sim_agent.live.server import PageServer, listen, url_of
 from cran_sim_agent.live.stop import Stop
@@ -80,11 +79,7 @@ class Run:
     def _serve_and_play(self, connect: Connect) -> None:
         plan, record = self._plan, self._record
         with listen(plan.host, plan.port) as listener, connect(self._stop) as (client, check):
-            page = PageServer(
-                listener,
-                lambda policy: page_state(plan.world, record.view(), policy),
-                self._exporter.registry,
-            )
+            page = PageServer(listener, plan.world, record, self._exporter)
             with page.running(), ThreadPoolExecutor(MAX_THREADS) as threads:
                 agent, page_url = Agent(plan.world, client, plan.policies, threads), url_of(listener)
                 self._kernel.start()

@@ -4,11 +4,10 @@ import errno
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import prometheus_client as prom
 import uvicorn
@@ -20,7 +19,11 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from cran_sim_agent.client import is_loopback
+from cran_sim_agent.live.exporter import Exporter
+from cran_sim_agent.live.page import page_state
+from cran_sim_agent.live.record import Record
 from cran_xapp.errors import InputError, quoted
+from cran_xapp.sim.world import World
 
 USUAL_PORT = 8090
 # An open page asks twice a second. It is given this long to learn that the run is over.
@@ -58,13 +61,8 @@ def url_of(listener: socket.socket) -> str:
 
 
 class PageServer:
-    def __init__(
-        self,
-        listener: socket.socket,
-        state: Callable[[str | None], dict[str, Any]],
-        registry: prom.CollectorRegistry,
-    ) -> None:
-        self._listener, self._state, self._registry = listener, state, registry
+    def __init__(self, listener: socket.socket, world: World, record: Record, exporter: Exporter) -> None:
+        self._listener, self._world, self._record, self._exporter = listener, world, record, exporter
         self._local_only = is_loopback(listener.getsockname()[0])
         self._watched_at = -FAREWELL_S
 
@@ -96,7 +94,7 @@ class PageServer:
             routes=[
                 Route("/state", self._send_state),
                 Route("/metrics", self._send_metrics),
-                Route("/health", lambda _: JSONResponse({"status": "alive"})),
+                Route("/health", self._send_health),
                 Route("/plotly.min.js", lambda _: FileResponse(script)),
                 Mount("/", StaticFiles(directory=STATIC, html=True)),
             ]
@@ -107,8 +105,13 @@ class PageServer:
         if self._local_only and not is_loopback(request.url.hostname or ""):
             return PlainTextResponse("Open this page at localhost, or run the agent with --host.", 421)
         self._watched_at = time.monotonic()
-        state = self._state(request.query_params.get("policy"))
+        state = page_state(self._world, self._record.view(), request.query_params.get("policy"))
         return Response(to_json(state, inf_nan_mode="null"), media_type="application/json")
 
     def _send_metrics(self, _: Request) -> Response:
-        return Response(prom.generate_latest(self._registry), media_type="text/plain; version=0.0.4")
+        return Response(prom.generate_latest(self._exporter.registry), media_type="text/plain; version=0.0.4")
+
+    def _send_health(self, _: Request) -> Response:
+        """Says nothing of the xApp: a restart of the agent would not mend that."""
+        epochs = self._record.view().epochs
+        return JSONResponse({"epochs": epochs}, 200 if epochs else 503)

@@ -1,0 +1,87 @@
+# For `promtool test rules`. Each alert fires on one series, and stays quiet on its healthy neighbour.
+rule_files: [../../services/prometheus/alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'cran_sim_epochs_total{policy="baseline"}', values: 0+100x20}
+      - {series: 'cran_sim_epochs_total{policy="pchac"}', values: 0+100x20}
+      - {series: 'cran_sim_epochs_total{policy="dqn"}', values: 0+100x20}
+      - {series: 'cran_sim_sla_misses_total{policy="baseline"}', values: 0+50x20}
+      - {series: 'cran_sim_sla_misses_total{policy="pchac"}', values: 0+5x20}
+      - {series: 'cran_sim_sla_misses_total{policy="dqn"}', values: 0+25x20}
+    alert_rule_test:
+      - {alertname: SlaMissed, eval_time: 3m}
+      - alertname: SlaMissed
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: dqn}
+            exp_annotations:
+              summary: dqn misses the SLA in 25% of epochs.
+              description: If the baseline misses it too, the site lacks capacity. If not, try pchac.
+
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="xapp"}', values: 1 1 1 0 0 0 stale}
+    alert_rule_test:
+      - {alertname: XappDown, eval_time: 2m}
+      - alertname: XappDown
+        eval_time: 5m
+        exp_alerts: &down
+          - exp_labels: {severity: critical, job: xapp}
+            exp_annotations:
+              summary: The xApp does not answer.
+              description: Clients wake every RU once its last reply expires, so nothing is being saved.
+      - {alertname: XappDown, eval_time: 15m, exp_alerts: *down}
+
+  - interval: 1m
+    input_series:
+      - {series: 'cran_xapp_site_epoch_seconds{site="busy"}', values: 10+0x60}
+      - {series: 'cran_xapp_site_epoch_seconds{site="silent"}', values: 10+0x60}
+      - {series: 'cran_xapp_site_epoch_seconds{site="restarted"}', values: 900+0x60}
+      - {series: 'cran_xapp_last_decision_timestamp_seconds{site="busy"}', values: 0+60x60}
+      - {series: 'cran_xapp_last_decision_timestamp_seconds{site="silent"}', values: 0+60x40 2400+0x19}
+      - {series: 'cran_xapp_last_decision_timestamp_seconds{site="restarted"}', values: 0+60x40 0+0x19}
+    alert_rule_test:
+      - {alertname: TelemetrySilent, eval_time: 40m}
+      - alertname: TelemetrySilent
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: {severity: warning, site: silent}
+            exp_annotations:
+              summary: Site silent has sent no telemetry for three epochs.
+              description: The xApp is up, but nothing asks it to decide. Check the agent or collector.
+
+  - interval: 1m
+    input_series:
+      - {series: 'cran_xapp_decision_duration_seconds_bucket{policy="pchac", le="0.01"}', values: 0+950x20}
+      - {series: 'cran_xapp_decision_duration_seconds_bucket{policy="pchac", le="0.025"}', values: 0+1000x20}
+      - {series: 'cran_xapp_decision_duration_seconds_bucket{policy="pchac", le="+Inf"}', values: 0+1000x20}
+      - {series: 'cran_xapp_decision_duration_seconds_bucket{policy="dqn", le="0.01"}', values: 0+995x20}
+      - {series: 'cran_xapp_decision_duration_seconds_bucket{policy="dqn", le="0.025"}', values: 0+1000x20}
+      - {series: 'cran_xapp_decision_duration_seconds_bucket{policy="dqn", le="+Inf"}', values: 0+1000x20}
+    alert_rule_test:
+      - alertname: DecisionsSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: pchac}
+            exp_annotations:
+              summary: Over 1% of decisions by pchac take longer than 10 ms.
+              description: That is the near-real-time floor. Give the xApp more CPU or more workers.
+
+  - interval: 1m
+    input_series:
+      - {series: 'cran_xapp_decisions_total{policy="dqn"}', values: 0+100x20}
+      - {series: 'cran_xapp_decisions_total{policy="ppo"}', values: 0+100x20}
+      - {series: 'cran_xapp_fallbacks_total{policy="dqn", code="sla_fallback"}', values: 0+25x20}
+      - {series: 'cran_xapp_fallbacks_total{policy="dqn", code="model_fallback"}', values: 0+25x20}
+      - {series: 'cran_xapp_fallbacks_total{policy="ppo", code="sla_fallback"}', values: 0+10x20}
+    alert_rule_test:
+      - alertname: FrequentFallbacks
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, policy: dqn}
+            exp_annotations:
+              summary: dqn is overruled in 50% of decisions.
+              description: The code on cran_xapp_fallbacks_total says whether the policy or the telemetry is at fault.
