@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from cran_xapp.api import decide, info, kpm
+from cran_xapp.api import decide, info, kpm, pareto
 from cran_xapp.api.a1 import routes as a1
 from cran_xapp.api.a1.store import StoreDownError
 from cran_xapp.api.gateway import Gateway
@@ -26,6 +26,7 @@ OPERATIONS: list[Operation[Any]] = [
     decide.DECIDE,
     decide.BATCH,
     kpm.KPM,
+    pareto.PARETO,
 ]
 ROUTERS = [
     info.router,

@@ -1,5 +1,7 @@
 """The routes that describe the service: policies, sites, health and metrics."""
 
+from typing import Any, NotRequired
+
 from fastapi import APIRouter, Response
 from typing_extensions import TypedDict
 
@@ -14,16 +16,31 @@ from cran_xapp.ran.settings import Limits, Sla, Weights
 router = APIRouter(tags=["Service"])
 
 
+class ModelInfo(TypedDict):
+    shipped: bool
+    fingerprint: str | None
+    training: dict[str, Any]
+    sites: list[str]
+
+
 class PolicyInfo(TypedDict):
     name: str
     kind: str
     sites: list[str]
+    files: NotRequired[list[ModelInfo]]
+
+
+class Refused(TypedDict):
+    name: str
+    shipped: bool
+    reason: str
 
 
 class Policies(TypedDict):
     default: str
     guard: bool
     policies: list[PolicyInfo]
+    refused: list[Refused]
 
 
 class SiteInfo(TypedDict):
@@ -49,13 +66,27 @@ class Health(TypedDict):
 
 @router.get("/policies")
 async def list_policies(service: WarmService) -> Policies:
-    """The names that a request's `policy` may take, and the sites that offer each."""
+    """The names that a request's `policy` may take, the sites that offer each, and refused models."""
     policies: dict[str, PolicyInfo] = {}
     for site, controller in service.catalog.controllers.items():
         for name in controller.policies:
             kind = "built-in" if name in BUILT_IN else "model"
             policies.setdefault(name, {"name": name, "kind": kind, "sites": []})["sites"].append(site)
-    return {"default": "pchac", "guard": service.options.guard, "policies": list(policies.values())}
+    refused: list[Refused] = []
+    for model in service.catalog.models:
+        if model.fault:
+            why = model.refusal(service.options.sites[0])
+            refused.append({"name": model.name, "shipped": model.shipped, "reason": why})
+        else:
+            file = ModelInfo(
+                shipped=model.shipped,
+                fingerprint=model.fingerprint,
+                training=model.training,
+                sites=[*model.policies],
+            )
+            policies[model.name].setdefault("files", []).append(file)
+    listing = list(policies.values())
+    return {"default": "pchac", "guard": service.options.guard, "policies": listing, "refused": refused}
 
 
 @router.get("/sites")

@@ -5,12 +5,14 @@ from cran_xapp.cli.frame import new_app, run
 from cran_xapp.cli.replay import replay
 from cran_xapp.cli.serve import serve
 from cran_xapp.cli.site import site
+from cran_xapp.cli.train import train
 
 app = new_app("A near-real-time control service for 5G Cloud-RAN.")
 app.command()(serve)
 app.command()(decide)
 app.command()(site)
 app.command()(replay)
+app.command()(train)
 
 
 def main() -> None:

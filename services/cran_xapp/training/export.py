@@ -1,7 +1,6 @@
 """Writes a torch module as a model file that the service loads."""
 
 import logging
-import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ import onnx
 import torch
 
 from cran_xapp.control.contract import Contract
+from cran_xapp.output import new_file
 
 OUTPUT_NAMES = ("action", "scores", "proposal")
 
@@ -44,17 +44,14 @@ def to_onnx(network: torch.nn.Module, contract: Contract, training: Mapping[str,
 
 
 def save_model(
-    network: torch.nn.Module, contract: Contract, path: Path | str, training: Mapping[str, Any] | None = None
+    network: torch.nn.Module,
+    contract: Contract,
+    path: Path | str,
+    training: Mapping[str, Any] | None = None,
+    force: bool = True,
 ) -> None:
     """Replaces `path` in one step, so a service that starts meanwhile never reads half a model."""
     content, path = to_onnx(network, contract, training), Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with new_file(path, force) as file:
+        file.buffer.write(content)
