@@ -4,13 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import torch
 
 from cran_xapp.control.contract import Contract
 from cran_xapp.control.features import Layout
 from cran_xapp.control.learned import LearnedPolicy
-from cran_xapp.control.situation import Situation
 from cran_xapp.ran.model import Singles
 from cran_xapp.ran.site import Site
 from cran_xapp.training import ddpg, dqn, morl, ppo
@@ -36,15 +34,6 @@ class Trained:
     def outputs(self, observations: Singles) -> list[Singles]:
         with torch.no_grad():
             return [output.numpy() for output in self.network(torch.tensor(observations))]
-
-    def actor_proposal(self, situation: Situation) -> tuple[float, float]:
-        """DDPG only: the actor's TDD ratio and offload fraction, before they are snapped."""
-        grid, proposal = self.contract.grid, self.outputs(self.contract.encoder.encode([situation]))[2][0]
-        tdd_dl, mec_fraction = (
-            float(np.interp(value, (-1, 1), (levels[0], levels[-1])))
-            for value, levels in zip(proposal, (grid.tdd_ratios, grid.mec_fractions), strict=True)
-        )
-        return tdd_dl, mec_fraction
 
 
 def settings_for(algorithm: str, site: Site, preset: Layout = "default", steps: int | None = None) -> Budget:
