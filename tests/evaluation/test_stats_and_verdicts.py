@@ -39,15 +39,15 @@ def test_the_front_drops_only_dominated_points():
     ],
 )
 def test_verdicts(comparisons, expected):
-    made = [Comparison("a against b", Estimate(mean, ci95), paper) for mean, ci95, paper in comparisons]
+    made = [Comparison("b", "p95", Estimate(mean, ci95), paper) for mean, ci95, paper in comparisons]
     assert verdict(Claim("Table 4", "a beats b", "ms", made)) == expected
 
 
 def test_the_evidence_tells_a_tie_from_a_reversal():
     margins = {"won": (1, 0.1), "tied": (-3, 5), "lost": (-1, 0.1)}
-    claim = Claim("", "", "", [Comparison(what, Estimate(*each), -1) for what, each in margins.items()])
+    claim = Claim("", "", "", [Comparison(who, "", Estimate(*each), -1) for who, each in margins.items()])
     assert verdict_table([claim]).records()[0]["evidence"] == (
-        "Holds in 1 of 3, level in 1, reversed in 1. Reversed: lost. The paper's own table fails 3."
+        "Holds in 1 of 3. Level in 1: tied. Reversed in 1: lost. The paper's own table fails 3."
     )
 
 

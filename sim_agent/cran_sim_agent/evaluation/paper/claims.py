@@ -10,7 +10,7 @@ from cran_sim_agent.evaluation.paper import printed as paper
 from cran_sim_agent.evaluation.paper.printed import MAIN, METHODS, SENSITIVITY, SWEEP, Setting
 from cran_sim_agent.evaluation.paper.run import Results, published
 from cran_sim_agent.evaluation.paper.verdicts import TOLERANCE, Claim, Comparison
-from cran_sim_agent.evaluation.stats import estimate
+from cran_sim_agent.evaluation.stats import Estimate, estimate
 from cran_xapp.ran.model import Floats
 
 Names = Sequence[str]
@@ -20,7 +20,7 @@ RIVALS = ("morl", *LEARNERS)
 ALL_BUT_PCHAC = ("baseline", *RIVALS)
 FITTED = "The model was fitted to the baseline's trend, so this is no evidence for the paper."
 BUILT_IN = "Both constants add to every method's latency alike, so this is weak evidence."
-TIMED = "Timings depend on the implementation and the machine."
+TIMED = "Depends on the implementation."
 
 
 class Measure(NamedTuple):
@@ -28,15 +28,21 @@ class Measure(NamedTuple):
     name: str
     sign: int  # 1 if more is better
     table: int | None = None  # where the paper prints it
+    caveat: str = ""  # on its margin over the baseline
 
 
 PROFIT = Measure("profit_usd_h", "profit", 1, 4)
-ENERGY = Measure("energy_usd_h", "energy", -1, 4)
+ENERGY = Measure(
+    "energy_usd_h", "energy", -1, 4, "Its Table 8 gives another baseline, and a margin of 0.499."
+)
 FRONTHAUL = Measure("fronthaul_usd_h", "fronthaul", -1, 4)
 UTILITY = Measure("net_utility_usd_h", "net utility", 1, 4)
-LATENCIES = [Measure(f"p{rank}_latency_ms", f"p{rank}", -1, 5) for rank in paper.PERCENTILES]
+LATENCIES = [
+    Measure(f"p{rank}_latency_ms", f"p{rank}", -1, 5, "Its Table 7 gives a baseline 10 ms lower.")
+    for rank in paper.PERCENTILES
+]
 P95, TIME = Measure("p95_latency_ms", "p95", -1), Measure("decision_ms", "time", -1)
-SWEPT = (PROFIT._replace(table=6), P95._replace(table=7), ENERGY._replace(table=8))
+SWEPT = (PROFIT._replace(table=6), P95._replace(table=7), ENERGY._replace(table=8, caveat=""))
 RADAR = (
     PROFIT._replace(table=None),
     P95,
@@ -55,7 +61,11 @@ class _Judge:
     ) -> list[Comparison]:
         return [
             self._margin(
-                f"{winner} against {loser}, {measure.name}{_at(at)}", measure, (winner, at), (loser, at)
+                loser if winners is PCHAC else f"{winner} over {loser}",
+                measure.name + _at(at),
+                measure,
+                (winner, at),
+                (loser, at),
             )
             for winner, loser, measure, at in product(winners, losers, measures, settings)
         ]
@@ -63,17 +73,17 @@ class _Judge:
     def rises(self, methods: Names, *measures: Measure) -> list[Comparison]:
         low, high = SWEEP[0], SWEEP[-1]
         return [
-            self._margin(f"{method}, {measure.name}", measure._replace(sign=1), (method, high), (method, low))
+            self._margin(method, measure.name, measure._replace(sign=1), (method, high), (method, low))
             for method, measure in product(methods, measures)
         ]
 
-    def _margin(self, what: str, measure: Measure, *pair: tuple[str, Setting]) -> Comparison:
+    def _margin(self, who: str, what: str, measure: Measure, *pair: tuple[str, Setting]) -> Comparison:
         first, second = (self.results.values(published(method), measure.key, at) for method, at in pair)
         theirs = None
         if measure.table:
             one, other = (paper.printed(measure.table, measure.key, at, method).mean for method, at in pair)
             theirs = measure.sign * (one - other)
-        return Comparison(what, estimate(measure.sign * (first - second)), theirs)
+        return Comparison(who, what, estimate(measure.sign * (first - second)), theirs)
 
 
 def _at(setting: Setting) -> str:
@@ -97,7 +107,7 @@ def _overall(judge: _Judge) -> list[Claim]:
             np.mean([judge.results.values(published(method), "sla_met", at) for at in SWEEP], axis=0)
         )
 
-    sla = [Comparison(f"{each} against baseline", estimate(met(each) - met("baseline"))) for each in ADAPTIVE]
+    sla = [Comparison(each, "SLA met", estimate(met(each) - met("baseline"))) for each in ADAPTIVE]
     return [
         Claim("Abstract", "Adaptive control betters the baseline in profit, p95 and energy", "", kpis),
         Claim(
@@ -121,14 +131,18 @@ def _leads(
             f"PCHAC beats {whom} in {what}",
             unit,
             judge.beats(PCHAC, losers, *measures, settings=settings),
+            caveat,
         )
-        for whom, losers in (("the baseline", BASELINE), ("the other adaptive methods", RIVALS))
+        for whom, losers, caveat in (
+            ("the baseline", BASELINE, measures[0].caveat),
+            ("the other adaptive methods", RIVALS, ""),
+        )
     ]
 
 
 def _economics(judge: _Judge) -> list[Claim]:
     own, baseline = (judge.results.values(published(each), FRONTHAUL.key) for each in ("pchac", "baseline"))
-    level = Comparison("pchac against baseline, fronthaul", estimate((1 + TOLERANCE) * baseline - own))
+    level = Comparison("baseline", "fronthaul", estimate((1 + TOLERANCE) * baseline - own))
     return [
         *(
             claim
@@ -171,6 +185,7 @@ def _radio(judge: _Judge) -> list[Claim]:
     headroom = [
         Comparison(
             method,
+            "the least headroom",
             estimate((capacity_gbps - results.values(published(method), "fronthaul_gbps")).min(axis=1)),
         )
         for method in METHODS
@@ -225,7 +240,7 @@ def _sweeps(judge: _Judge) -> list[Claim]:
         ),
         Claim(
             "Tables 10-11",
-            "The methods keep their order as L_MEC and L_core grow",
+            "The methods' means keep their order as L_MEC and L_core grow",
             "",
             _kept_order(judge),
             BUILT_IN,
@@ -234,14 +249,15 @@ def _sweeps(judge: _Judge) -> list[Claim]:
 
 
 def _kept_order(judge: _Judge) -> list[Comparison]:
-    """Each pair that surely differs at the usual constants must differ the same way at the others."""
+    """Each pair that surely differs at the usual constants must keep the sign of its mean at the others."""
     usual, *others = SENSITIVITY
     kept = []
     for measure, pair in product((PROFIT._replace(table=None), P95), combinations(METHODS, 2)):
         for winner, loser in (pair, pair[::-1]):
             if judge.beats([winner], [loser], measure, settings=[usual])[0].ours.surely_positive:
-                kept += judge.beats([winner], [loser], measure, settings=others)
-    return kept or [Comparison("no two methods differ", estimate(np.zeros(1)))]
+                later = judge.beats([winner], [loser], measure, settings=others)
+                kept += [each._replace(ours=Estimate(each.ours.mean, None)) for each in later]
+    return kept or [Comparison("no two methods differ", "", estimate(np.zeros(1)))]
 
 
 def _times(judge: _Judge) -> list[Claim]:

@@ -133,9 +133,9 @@ class _Stage:
         }
 
     def _timed(self, request: Request) -> DecideReply | None:
-        started = time.perf_counter()
+        started = time.thread_time()
         reply = self._decide(request)
-        self._took_ms = 1000 * (time.perf_counter() - started)
+        self._took_ms = 1000 * (time.thread_time() - started)
         self._asked = DecideRequest(ru_load=request["ru_load"], connected=request["connected"])
         return reply
 

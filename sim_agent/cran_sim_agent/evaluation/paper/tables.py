@@ -21,7 +21,7 @@ ECONOMICS = {
     "net_utility_usd_h": "Net utility",
 }
 TIMING = (
-    "Ours is each seed's median time for a decision, from request to reply, without HTTP, and with the "
+    "Ours is each seed's median CPU time for a decision, from request to reply, without HTTP, and with the "
     "learners run in torch. It depends on the machine, so a repeat changes it. The paper's times include a "
     "run of its simulator, on its own hardware."
 )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cran_sim_agent.evaluation.stats import Estimate
 from cran_sim_agent.evaluation.tables import Cell, Column, Table
+from cran_xapp.errors import listed
 
 REPRODUCED, DIRECTION_ONLY, NOT_REPRODUCED = "reproduced", "direction only", "not reproduced"
 TOLERANCE = 0.25
@@ -19,6 +20,7 @@ RULES = (
 
 
 class Comparison(NamedTuple):
+    who: str  # PCHAC's rival, or the methods compared
     what: str
     ours: Estimate  # the margin, positive where the claim holds
     paper: float | None = None
@@ -46,17 +48,21 @@ def verdict(claim: Claim) -> str:
     return REPRODUCED if paper is None or abs(ours - paper) <= TOLERANCE * abs(paper) else DIRECTION_ONLY
 
 
+def _outcome(comparison: Comparison) -> str:
+    ours = comparison.ours
+    return "holds" if ours.surely_positive else "reversed" if ours.surely_negative else "level"
+
+
 def _evidence(claim: Claim) -> str:
-    failed = [each for each in claim.comparisons if not each.ours.surely_positive]
-    total = len(claim.comparisons)
-    reversed_ = [each for each in failed if each.ours.surely_negative]
-    counts = {"level": len(failed) - len(reversed_), "reversed": len(reversed_)}
-    rest = "".join(f", {word} in {count}" for word, count in counts.items() if count)
-    parts = [f"Holds in {total - len(failed)} of {total}{rest}."]
-    if failed:
-        worst = min(reversed_ or failed, key=lambda each: each.ours.mean)
-        parts.append(f"{'Reversed' if reversed_ else 'Level'}: {worst.what}.")
-    elif claim.unit:
+    holding, level, reversed_ = (
+        [each.who for each in claim.comparisons if _outcome(each) == outcome]
+        for outcome in ("holds", "level", "reversed")
+    )
+    parts = [f"Holds in {len(holding)} of {len(claim.comparisons)}."]
+    for word, whom in (("Level", level), ("Reversed", reversed_)):
+        if whom:
+            parts.append(f"{word} in {len(whom)}: {listed(dict.fromkeys(whom), 5)}.")
+    if claim.unit and not level and not reversed_:
         ours, paper = margins(claim)
         parts.append(
             f"Margin {ours:.3g} {claim.unit}" + ("." if paper is None else f"; the paper's is {paper:.3g}.")
@@ -77,13 +83,14 @@ def verdict_table(claims: Sequence[Claim]) -> Table:
 def comparison_table(claims: Sequence[Claim]) -> Table:
     columns = [
         Column("claim", "Claim"),
-        Column("comparison", "Comparison"),
+        Column("who", "Method"),
+        Column("what", "Measure"),
         Column("margin", "Our margin", "+z.3f"),
         Column("paper_margin", "The paper's", "+z.3f"),
-        Column("holds", "Holds"),
+        Column("outcome", "Outcome"),
     ]
     rows: list[list[Cell]] = [
-        [claim.text, each.what, each.ours, each.paper, "yes" if each.ours.surely_positive else "no"]
+        [claim.text, each.who, each.what, each.ours, each.paper, _outcome(each)]
         for claim in claims
         for each in claim.comparisons
     ]
