@@ -1,5 +1,6 @@
 """Who takes part: built-in policies, models, and a researcher's own."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +45,8 @@ def load_policies(site: Site, specs: Sequence[str], folder: Path | None) -> Entr
         if is_code(spec):
             policies[name] = OwnPolicy(spec, site)
         elif is_model_file(spec):
+            if not os.access(spec, os.R_OK):
+                raise InputError(f"cannot read {quoted(spec)}; check the path", "--policy")
             policies[name] = _fitted(load_model(Path(spec), [site]), site)
         elif spec in models:
             policies[name] = _fitted(models[spec], site)

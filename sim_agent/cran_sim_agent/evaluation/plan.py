@@ -11,9 +11,9 @@ from pydantic import AwareDatetime, Field, NonNegativeInt, ValidationError, mode
 
 from cran_xapp.errors import InputError, from_validation
 from cran_xapp.ran.settings import MAX_RUS, EpochS, Fraction, Section
-from cran_xapp.ran.site import Site
+from cran_xapp.ran.site import Name, Site
 from cran_xapp.sim.random_site import random_site
-from cran_xapp.sim.scenario import Scenario
+from cran_xapp.sim.scenario import PRESETS, Scenario
 from cran_xapp.sim.trace import Trace
 from cran_xapp.sim.world import World
 
@@ -27,6 +27,7 @@ class StoredTrace(Section):
     start: AwareDatetime
     epoch_s: EpochS
     load: list[list[Fraction]] = Field(min_length=1, repr=False)
+    notes: tuple[str, ...] = ()  # what was assumed in reading it
 
 
 class Plan(Section):
@@ -38,7 +39,7 @@ class Plan(Section):
     models: Path | None = None
     pin_knobs: bool = False
     random_site_rus: int | None = Field(None, ge=1, le=MAX_RUS)  # replaces `site`, anew for each seed
-    scenario_name: str
+    scenario_name: Name
     scenario: Scenario
     site: Site
     trace: StoredTrace | None = None
@@ -66,16 +67,28 @@ class Plan(Section):
         return [spec for spec in self.policies if is_code(spec)]
 
     def describe(self) -> str:
-        site = f"site {self.site.name} ({len(self.site.rus)} RUs)"
+        site = f"site {self.site.name} ({_count(len(self.site.rus), 'RU')})"
         if self.random_site_rus:
-            site = f"a new random site of {self.random_site_rus} RUs for each seed"
-        traffic = f"{'a trace, with ' if self.trace else ''}scenario {self.scenario_name}"
-        length = f"{self.scenario.epochs:,} epochs of {self.epoch_s:g} s"
+            site = f"a new random site of {_count(self.random_site_rus, 'RU')} for each seed"
+        traffic = f"{'a trace, with ' if self.trace else ''}scenario {self.scenario_name}{self._changes()}"
+        length = f"{_count(self.scenario.epochs, 'epoch')} of {self.epoch_s:g} s"
         if self.preset == "paper":
-            traffic, length = "uniform users", f"{self.scenario.epochs:,} snapshots for each seed and setting"
+            traffic, length = (
+                "uniform users",
+                f"{_count(self.scenario.epochs, 'snapshot')} for each seed and setting",
+            )
         seeds = f"seeds {self.seeds[0]} to {self.seeds[-1]}" if self.seeds[1:] else f"seed {self.seeds[0]}"
         pinned = ", split, TDD and offload pinned" if self.pin_knobs else ""
         return f"Simulated on {site}{pinned}; {traffic}; {length}; {seeds}."
+
+    def _changes(self) -> str:
+        usual = Scenario(**PRESETS.get(self.scenario_name, {}))
+        changed = [
+            f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+            for key, value in self.scenario
+            if value != getattr(usual, key) and key not in ("epochs", "epoch_s")
+        ]
+        return f" ({', '.join(changed)})" if changed else ""
 
     def repeat_command(self) -> str:
         own = [word for spec in self.own_code for word in ("--policy", spec)]
@@ -94,6 +107,10 @@ class Plan(Section):
         stored = self.trace
         trace = Trace(stored.start, stored.epoch_s, np.array(stored.load)) if stored else None
         return World(self.site_for(seed), self.scenario, seed, trace)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def is_model_file(spec: str) -> bool:

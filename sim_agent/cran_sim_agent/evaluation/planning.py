@@ -34,7 +34,7 @@ def savings(
     plan = _plan(
         site=site,
         scenario=scenario.model_copy(update={"epochs": epochs}),
-        trace=trace and {"start": trace.start, "epoch_s": trace.epoch_s, "load": trace.load.tolist()},
+        trace=trace and vars(trace) | {"load": trace.load.tolist()},
         policies=(),
         models=models,
         seeds=seeds,

@@ -82,7 +82,7 @@ def figure(results: Results) -> Figure:
         ]
         margin = 0.15 * (max(shown) - min(shown)) + 0.5
         plot.update_yaxes(title_text=title, range=[min(shown) - margin, max(shown) + margin], col=col)
-    plot.update_xaxes(title_text=f"Electricity saved over {results.plan.hours:.4g} hours, kWh")
+    plot.update_xaxes(title_text=f"Electricity saved over {results.plan.hours:,.5g} h, kWh")
     note = (
         "Lower right is better. The front joins the points that nothing but the oracle beats on both axes. "
         "Crosses are PCHAC with weights from latency only to energy only. Grey dots are the actions of the "

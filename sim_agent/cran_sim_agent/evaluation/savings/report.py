@@ -23,8 +23,13 @@ def report(results: Results) -> Report:
         "for each RU. After ± stands half of a 95% interval over the seeds (Student's t); differences are "
         "paired by seed."
     )
+    notes = (
+        [f"In reading the trace: {'; '.join(plan.trace.notes)}."] if plan.trace and plan.trace.notes else []
+    )
     chapters = [
-        Chapter("Savings", [_answer(results), method, _savings(results), tables.electricity(results)]),
+        Chapter(
+            "Savings", [_answer(results), method, *notes, _savings(results), tables.electricity(results)]
+        ),
         Chapter("Risk and control", [tables.summary(results), tables.service(results), _timeline(results)]),
         Chapter("Trade-offs", [front.figure(results), front.table(results), tables.money(results)]),
         Chapter("Detail", [tables.paired(results), tables.prediction(results), tables.seeds(results)]),
@@ -40,7 +45,7 @@ def _answer(results: Results) -> str:
     usd = abs(results.gain(best, "energy_usd_h").mean()) * hours
     met, baseline_met = (results.values(label, "sla_met").mean() for label in (best, "baseline"))
     return (
-        f"Of the policies compared, {best} scored highest. Over {hours:.4g} hours it used "
+        f"Of the policies compared, {best} scored highest. Over {hours:,.5g} h it used "
         f"{abs(saved_kwh):,.1f} kWh (${usd:,.2f}) {'less' if saved_kwh >= 0 else 'more'} electricity than "
         f"the baseline, and met the SLA in {met:.1%} of epochs, against the baseline's {baseline_met:.1%}."
     )
@@ -48,7 +53,7 @@ def _answer(results: Results) -> str:
 
 def _savings(results: Results) -> Figure:
     panels = {
-        f"Electricity saved over {results.plan.hours:.4g} hours, kWh": {
+        f"Electricity saved over {results.plan.hours:,.5g} h, kWh": {
             label: estimate(results.saved_kwh(label)) for label in results.labels
         },
         "SLA missed, % of epochs": {

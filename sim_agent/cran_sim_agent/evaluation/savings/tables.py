@@ -70,7 +70,7 @@ def electricity(results: Results) -> Table:
     ]
     price = results.plan.site.prices.energy_usd_kwh
     note = f"Electricity alone, at the site's {price:g} $/kWh. SLA met is a share of the epochs."
-    return Table("electricity", f"Electricity over {hours:.4g} hours, and the SLA", columns, rows, note)
+    return Table("electricity", f"Electricity over {hours:,.5g} h, and the SLA", columns, rows, note)
 
 
 def money(results: Results) -> Table:
@@ -92,7 +92,7 @@ def money(results: Results) -> Table:
         "Profit rests on the site's assumed revenue for each user and rent for compute, so it is no meter "
         "reading. It comes before electricity and fronthaul; net utility is profit less both."
     )
-    title = f"Modelled money over {results.plan.hours:.4g} hours, as a change from the baseline"
+    title = f"Modelled money over {results.plan.hours:,.5g} h, as a change from the baseline"
     return Table("money", title, columns, rows, note)
 
 
