@@ -8,6 +8,7 @@ import sys
 import time
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 # The first start compiles the kernel.
 START_TIMEOUT_S = 600
@@ -84,3 +85,33 @@ class Xapp:
             return self.process.wait(30)
         finally:
             self.process.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        families = text_string_to_metric_families(self.client.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples if sample.name == name]
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def run_xapp(*args, stdin=b"", env=None):
+    """A command that ends by itself."""
+    command = [sys.executable, "-m", "cran_xapp", *map(str, args)]
+    return subprocess.run(
+        command, input=stdin, capture_output=True, env=os.environ | (env or {}), timeout=START_TIMEOUT_S
+    )
+
+
+def error_line(result):
+    """The one line of a command that failed as it should."""
+    (line,) = [line for line in result.stderr.decode().splitlines() if not line.startswith("{")]
+    assert (result.returncode, result.stdout) == (2, b"")
+    return line

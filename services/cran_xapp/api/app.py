@@ -78,12 +78,18 @@ def create_gateway(service: Service, on_failure: Callable[[Exception], None] | N
     return Gateway(create_app(service, on_failure), service, OPERATIONS)
 
 
+def _no_route(request: Request, status: int) -> RefusalError:
+    if status != 405:
+        return RefusalError(404, f"there is no route {quoted(request.scope['path'])}; /docs lists them")
+    # Starlette would name only the first route's method, where several share a path.
+    calls = request.app.openapi()["paths"].get(getattr(request.scope.get("route"), "path", None), ["get"])
+    allowed = ", ".join(calls).upper()
+    return RefusalError(405, f"this route takes {allowed}, not {request.method}", {"Allow": allowed})
+
+
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        detail = f"there is no route {request.method} {quoted(request.scope['path'])}; /docs lists them"
-        if allowed := (error.headers or {}).get("Allow"):
-            detail = f"this route takes {allowed}, not {request.method}"
-        error = RefusalError(error.status_code, detail, error.headers)
+        error = _no_route(request, error.status_code)
     elif isinstance(error, StoreDownError):
         error = unavailable(f"{error}; decisions go on under the last known policies, so try again later")
     elif isinstance(error, ClientDisconnect):

@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from cran_xapp.api.operation import Operation, is_small_decision
-from cran_xapp.api.problems import Problem, RefusalError, problem
+from cran_xapp.api.problems import Problem, problem
 from cran_xapp.api.service import Service
 from cran_xapp.control.messages import FIRST_FIT, DecideReply, DecideRequest, Message, parse
 from cran_xapp.errors import InputError
@@ -50,9 +50,7 @@ _Faulty = Annotated[Any, WithJsonSchema({"description": "Anything else gets an e
 class Batch(Message):
     """Requests as for `POST /decide`, for any mix of sites and policies."""
 
-    requests: list[Annotated[DecideRequest | _Faulty, FIRST_FIT]] = Field(
-        json_schema_extra={"maxItems": MAX_BATCH_ITEMS}
-    )
+    requests: list[Annotated[DecideRequest | _Faulty, FIRST_FIT]] = Field(max_length=MAX_BATCH_ITEMS)
 
 
 class Failure(TypedDict):
@@ -66,11 +64,6 @@ class BatchReply(TypedDict):
 
 
 def _decide_batch(service: Service, batch: Batch) -> BatchReply:
-    if len(batch.requests) > MAX_BATCH_ITEMS:
-        detail = (
-            f"requests: {len(batch.requests):,} is over the limit of {MAX_BATCH_ITEMS:,}; split the batch"
-        )
-        raise RefusalError(413, detail, field="requests")
     items = [each if type(each) is DecideRequest else _parse_alone(each) for each in batch.requests]
     decided = iter(service.decide_many([each for each in items if not isinstance(each, InputError)]))
     outcomes = (each if isinstance(each, InputError) else next(decided) for each in items)

@@ -49,6 +49,10 @@ class _Worker(multiprocess.Process):
     def server(self) -> uvicorn.Server:
         return DrainingServer(self.config)
 
+    def is_alive(self, timeout: float = 5) -> bool:
+        # uvicorn's ping would kill a worker that is slow to start on a busy machine.
+        return self.process.is_alive()
+
 
 class DrainingWorkers(multiprocess.Multiprocess):
     def run(self) -> None:

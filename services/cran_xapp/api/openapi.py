@@ -17,7 +17,7 @@ _MEANINGS = {
     403: "The request comes from another site's web page, or names an unknown host.",
     404: "There is no such site, policy or policy type.",
     408: "The request did not arrive in time.",
-    413: "The body or batch is over its limit.",
+    413: "The body is over its limit.",
     422: "The body is not valid; `detail` names the field and the mend.",
     431: "The headers are over their limit.",
     503: "Warming up, too busy, or the policy store is away. Try again.",

@@ -155,16 +155,18 @@ class Connection(HttpToolsProtocol):
         if now_s < self._due_s:
             self._timer = self.loop.call_later(min(1, self._due_s - now_s + 0.01), self._watch)
             return
-        if self._receiving and not (
-            cycle is not None and cycle.scope is self.scope and cycle.response_started
-        ):
+        if self._receiving and not (self._is_in_app() and self.cycle.response_started):
             self._refuse(408, f"the request did not arrive within {self._read_s:g} s; send it in one go")
         # Not `close`, which would wait for a client that does not read.
         self.transport.abort()
 
+    def _is_in_app(self) -> bool:
+        return self.cycle is not None and self.cycle.scope is self.scope
+
     def _refuse(self, status: int, detail: str) -> None:
         if not self.transport.is_closing():
-            self.app.service.metrics.requests("other", status).inc()
+            if not self._is_in_app():  # the gateway counts the others
+                self.app.service.metrics.requests("other", status).inc()
             body = to_json(problem(RefusalError(status, detail)))
             fields = b"content-type: %b\r\ncontent-length: %d\r\n" % (MEDIA_TYPE.encode(), len(body))
             self.transport.write(STATUS_LINE[status] + fields + _CLOSE + b"\r\n" + body)

@@ -109,7 +109,6 @@ def _configure(options: Options, listener: socket.socket) -> uvicorn.Config:
         backlog=BACKLOG,
         timeout_keep_alive=round(options.keep_alive_s),
         timeout_graceful_shutdown=round(options.shutdown_timeout_s),
-        timeout_worker_healthcheck=60,
         ssl_certfile=options.tls_cert,
         ssl_keyfile=options.tls_key,
     )
