@@ -1,0 +1,50 @@
+# More than one needs a Redis or Valkey under `store`.
+replicas: 1
+# Processes in each replica; one for each core that it may use.
+workers: 1
+
+# No image is published: build the Dockerfile and push it to your registry.
+image:
+  repository: cran-xapp
+  tag: ""  # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+auth:
+  # A Secret of yours, which holds the bearer token under `key`.
+  existingSecret: cran-xapp-token
+  key: token
+  # Serve with no token.
+  allowAnonymous: false
+
+# Site files by name, as in `--set-file sites.campus=campus.yaml`. With none, the reference site.
+sites: {}
+# Or a ConfigMap of yours, and the site files in it.
+existingSites:
+  configMap: ""
+  files: []
+
+# A1 policies. With neither a URL nor a Secret, they are kept in SQLite on a volume.
+store:
+  redisUrl: ""  # such as redis://redis:6379/0
+  # A Secret of yours that holds the URL, for one with a password.
+  existingSecret: ""
+  key: url
+  storageClass: ""
+  size: 1Gi
+
+tls:
+  # A kubernetes.io/tls Secret, which turns on HTTPS.
+  existingSecret: ""
+
+service:
+  type: ClusterIP
+  port: 8080
+
+resources:
+  requests: {cpu: "1", memory: 512Mi}
+
+# More variables, such as CRAN_XAPP_ACCESS_LOG: "true".
+env: {}
+podAnnotations: {}
+nodeSelector: {}

@@ -1,0 +1,64 @@
+import json
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from servers import SNAPSHOT
+from tools import require_tool
+
+SERVICES = Path(__file__).parents[2] / "services"
+CHART = SERVICES / "helm/cran-xapp"
+
+
+def helm(*args):
+    return subprocess.run([require_tool("helm"), *args], capture_output=True, text=True)
+
+
+def render(*options):
+    result = helm("template", "ran", CHART, *options)
+    assert result.returncode == 0, result.stderr
+    objects = {each["kind"]: each for each in YAML(typ="safe").load_all(result.stdout) if each}
+    return objects, objects["Deployment"]["spec"]["template"]["spec"]
+
+
+def test_the_chart_passes_lint_and_keeps_policies_on_a_volume():
+    assert helm("lint", "--strict", CHART).returncode == 0
+    objects, pod = render()
+    assert set(objects) == {"Deployment", "Service", "PersistentVolumeClaim"}
+    assert pod["containers"][0]["image"] == f"cran-xapp:{version('cran-xapp')}"
+
+
+@pytest.mark.parametrize("store", ["store.redisUrl=redis://redis", "store.existingSecret=redis"])
+def test_replicas_need_redis(store):
+    assert "set store.redisUrl" in helm("template", CHART, "--set", "replicas=2").stderr
+    objects, pod = render("--set", f"replicas=2,{store},tls.existingSecret=tls")
+    assert (set(objects), objects["Deployment"]["spec"]["replicas"]) == ({"Deployment", "Service"}, 2)
+    (container,) = pod["containers"]
+    assert container["readinessProbe"]["httpGet"]["scheme"] == "HTTPS"
+    assert [each["name"] for each in container["volumeMounts"]] == [each["name"] for each in pod["volumes"]]
+
+
+def test_the_pods_arguments_start_the_service(start_xapp, tmp_path):
+    (tmp_path / "mine.yaml").write_bytes(b'\xef\xbb\xbfname: "campus: north"\r\nextends: reference\r\n')
+    objects, pod = render("--set-file", f"sites.campus={tmp_path / 'mine.yaml'}")
+    for name, text in objects["ConfigMap"]["data"].items():
+        (tmp_path / name).write_text(text, "utf-8")
+    (container,) = pod["containers"]
+    (secret,) = [each["name"] for each in container["env"] if "valueFrom" in each]
+    args = [arg.replace("/etc/cran-xapp/sites", str(tmp_path)) for arg in container["args"]]
+    xapp = start_xapp(*args, "--host=127.0.0.1", "--port=0", env={secret: "t"})
+    for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
+        assert xapp.client.get(container[probe]["httpGet"]["path"]).status_code == 200
+    assert xapp.client.post("/decide", json=SNAPSHOT).status_code == 401
+    xapp.client.headers["authorization"] = "Bearer t"
+    assert xapp.decide()["site"] == "campus: north"
+
+
+def test_the_descriptor_names_this_release_and_its_probes(xapp):
+    descriptor = json.loads((SERVICES / "ric/config-file.json").read_text())
+    assert descriptor["version"] == descriptor["containers"][0]["image"]["tag"] == version("cran-xapp")
+    for probe, status in {"livenessProbe": "alive", "readinessProbe": "ready"}.items():
+        assert xapp.client.get(descriptor[probe]["httpGet"]["path"]).json() == {"status": status}
