@@ -28,7 +28,7 @@ def open_bounds(situation: Situation) -> Bounds:
 
 def guarded_bounds(situation: Situation, intent: Intent) -> Bounds:
     site, limits = situation.site, situation.site.limits
-    keep_awake = {ru: "hold_timer" for ru, _ in running_holds(situation)}
+    keep_awake = dict.fromkeys(_on_hold(situation), "hold_timer")
     if intent.policy_ids:
         gated = [gate.ru for gate in intent.gates if _closed(gate, situation)]
         keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")
@@ -41,15 +41,14 @@ def guarded_bounds(situation: Situation, intent: Intent) -> Bounds:
     return Bounds(limits.splits, limits.tdd_dl, limits.mec_fractions, limits.max_asleep, keep_awake, True)
 
 
-def running_holds(situation: Situation) -> list[tuple[int, float]]:
-    """The RUs that were woken too recently to sleep again, and when."""
-    if situation.memory is None:
+def _on_hold(situation: Situation) -> list[int]:
+    """The RUs that were woken too recently to sleep again."""
+    memory, hold_s = situation.memory, situation.site.limits.min_awake_s
+    if memory is None or not hold_s:
         return []
-    # At least until one measurement has seen the RU awake.
-    hold_s = max(
-        situation.site.limits.min_awake_s, 1.5 * situation.epoch_s if situation.site.limits.min_awake_s else 0
-    )
-    return [hold for hold in situation.memory.woken_at_s if situation.now_s - hold[1] < hold_s]
+    # However long the epochs, one measurement must have seen the RU awake.
+    since_s = situation.now_s - max(hold_s, 1.5 * situation.epoch_s)
+    return [ru for ru, at_s, _ in memory.switches if at_s > since_s and ru not in memory.asleep]
 
 
 def knobs_on_hold(situation: Situation) -> bool:

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from cran_xapp.control.bounds import confine, guarded_bounds, open_bounds, running_holds
+from cran_xapp.control.bounds import confine, guarded_bounds, open_bounds
 from cran_xapp.control.explain import explain, named
 from cran_xapp.control.guard import Guard
 from cran_xapp.control.intent import NO_INTENT, Intent
-from cran_xapp.control.memory import Memory, MemoryCodec
+from cran_xapp.control.memory import Belief, Memory, MemoryCodec
 from cran_xapp.control.messages import DecideReply, DecideRequest
 from cran_xapp.control.pchac import Pchac
 from cran_xapp.control.plausibility import telemetry_fault
 from cran_xapp.control.policies import Baseline, BatchPolicy, Policy, ProposalError, Threshold
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.situation import VALID_EPOCHS, Situation, read_situation
-from cran_xapp.control.twin.fit import PRIOR_LOG_DEMAND_VARIANCE
 from cran_xapp.control.twin.twin import Appraisal, Twin
 from cran_xapp.errors import InputError, NotFoundError, listed, quoted, suggest
 from cran_xapp.ran.score import Goal, goal_of
@@ -22,6 +21,7 @@ from cran_xapp.ran.site import Config, Site
 BUILT_IN = ("pchac", "baseline", "threshold")
 # The `policy` of a reply that the guard made alone, because the telemetry could not be trusted.
 GUARD = "guard"
+SWITCH_MEMORY_EPOCHS = 128
 
 
 class Controller:
@@ -60,7 +60,7 @@ class Controller:
             situation.weights = intent.weights
         return situation
 
-    def goal(self, situation: Situation, intent: Intent) -> Goal:
+    def goal(self, situation: Situation, intent: Intent = NO_INTENT) -> Goal:
         sla = intent.sla if self.guarded else None
         if sla is None and situation.weights is self.site.weights:
             return self._goal
@@ -180,14 +180,16 @@ class Controller:
 
 def _remember(situation: Situation, config: Config, appraisal: Appraisal | None) -> Memory:
     last, ordered, now_s = situation.memory, situation.ordered, situation.now_s
-    holds = running_holds(situation)
-    if woken := ordered.asleep - config.asleep - situation.possibly_asleep:
-        holds = sorted((dict(holds) | dict.fromkeys(woken, now_s)).items())
+    switched = (ordered.asleep - situation.possibly_asleep) ^ config.asleep
+    since_s = now_s - max(SWITCH_MEMORY_EPOCHS * situation.epoch_s, situation.site.limits.min_awake_s)
+    switches = (
+        [each for each in last.switches if each[1] > since_s and each[0] not in switched] if last else []
+    )
+    switches += [(ru, now_s, round(situation.connected, 1)) for ru in sorted(switched)]
     knobs_changed_at_s = now_s if config[:2] != ordered[:2] else last.knobs_changed_at_s if last else None
-    learnt = appraisal or last
-    demand = (learnt.log_demand, learnt.log_demand_variance) if learnt else (0.0, PRIOR_LOG_DEMAND_VARIANCE)
+    belief = appraisal.belief if appraisal else last.belief if last else Belief()
     # Only a measurement that was believed sets the mark that a replay falls behind.
     measured_at_s = situation.measured_at_s if appraisal else last.measured_at_s if last else None
     return Memory(
-        now_s, measured_at_s, config.split, config.tdd_dl, config.asleep, knobs_changed_at_s, holds, *demand
+        now_s, measured_at_s, config.split, config.tdd_dl, config.asleep, knobs_changed_at_s, switches, belief
     )

@@ -76,6 +76,6 @@ def _terms(pchac: Pchac, situation: Situation, appraisal: Appraisal, goal: Goal)
     terms["risk"] = appraisal.value - sum(terms.values())
     config, ordered = appraisal.config, situation.ordered
     knob_changes = (config.split != ordered.split) + (config.tdd_dl != ordered.tdd_dl)
-    switches = float(pchac.switch_cost[list(config.asleep ^ ordered.asleep)].sum())
+    switches = float(pchac.switch_costs(situation)[list(config.asleep ^ ordered.asleep)].sum())
     terms["switching"] = 0.0 - switches - KNOB_CHANGE_COST * knob_changes
     return terms

@@ -19,25 +19,25 @@ from cran_xapp.ran.site import Config, Site
 
 PAPER_MAX_ASLEEP = 3
 NEIGHBOURS = 12
-SWAPS = 2
+SAME_TRAFFIC = 0.12
 _OBSTACLES = {search.TOO_MANY: "max_asleep", search.NEEDED_FOR_COVER: "coverage"}
 
 
-def switch_costs(site: Site) -> Floats:
-    """For each RU, in score: a share of what its sleep saves in one epoch, so it fits any site."""
+def _sleep_saving(site: Site) -> Floats:
+    """What each RU's sleep adds to the score. Switch costs are shares of it, so that they fit any site."""
     goal, prices = goal_of(site), site.prices
     saved_w = site.per_ru("idle_w") + site.power.baseband_split72_w - site.per_ru("sleep_w")
     saved = (
         goal.profit_weight * prices.du_usd_ru_h + goal.energy_weight * prices.energy_usd_kwh * saved_w / 1000
     )
-    return np.asarray(site.pchac.switch_cost * saved / len(site.rus))
+    return np.asarray(saved / len(site.rus))
 
 
 class Pchac:
     def __init__(self, twin: Twin) -> None:
         site = twin.site
         self.twin = twin
-        self.switch_cost = switch_costs(site)
+        self._saving = _sleep_saving(site)
         self._id_order = np.array(site.id_order, np.int32)
         by_distance = np.argsort(site.spacing_m[:, self._id_order], axis=1, kind="stable")
         self._neighbours = np.ascontiguousarray(self._id_order[by_distance[:, :NEIGHBOURS]])
@@ -45,6 +45,15 @@ class Pchac:
     def propose(self, situation: Situation) -> Config:
         goal = goal_of(situation.site, situation.weights)
         return self.plan(situation, open_bounds(situation), goal, []).config
+
+    def switch_costs(self, situation: Situation) -> Floats:
+        """Undoing a switch costs more while the traffic is what it was then: only noise has changed."""
+        settings, users = situation.site.pchac, situation.connected
+        shares = [settings.switch_cost] * len(self._saving)
+        for ru, _, users_then in situation.memory.switches if situation.memory else ():
+            if abs(users - users_then) <= SAME_TRAFFIC * users_then:
+                shares[ru] = settings.reversal_cost
+        return self._saving * shares
 
     def plan(self, situation: Situation, bounds: Bounds, goal: Goal, reasons: list[Reason]) -> Appraisal:
         """The best configuration found within the bounds. Adds a reason for each bound that bit."""
@@ -59,7 +68,7 @@ class Pchac:
             np.array([split == "7.2" for split in bounds.splits]),
             np.array(bounds.tdd_ratios),
             np.array(bounds.mec_fractions),
-            self.switch_cost,
+            self.switch_costs(situation),
             self._neighbours,
             self._id_order,
             awake_flags(n_rus, ordered.asleep),
@@ -67,14 +76,12 @@ class Pchac:
             ordered.split == "7.2",
             float(ordered.tdd_dl),
             bounds.max_asleep,
-            SWAPS * (1 + n_rus // 16),
         )
         awake, blocked = awake_flags(n_rus, start.asleep).copy(), np.zeros(n_rus, np.int32)
         knobs = np.array([bounds.splits.index(start.split), bounds.tdd_ratios.index(start.tdd_dl)], np.int32)
         row = np.empty(VERDICT_COLUMNS)
-        search.search(
-            *self.twin.evidence(situation, goal, bounds.keep_coverage), moves, awake, knobs, blocked, row
-        )
+        evidence = self.twin.evidence(situation, goal, bounds.keep_coverage)
+        search.search(*evidence, moves, awake, knobs, blocked, row)
         asleep, (split_at, tdd_at) = sleepers(awake), knobs.tolist()
         codes = {
             ru: _OBSTACLES.get(obstacle) or bounds.keep_awake[ru]
@@ -86,7 +93,7 @@ class Pchac:
         if codes:
             reasons += kept_awake(situation, codes)
         config = Config(bounds.splits[split_at], bounds.tdd_ratios[tdd_at], 0.0, asleep)
-        return read_verdict(config, row.tolist(), goal)
+        return read_verdict(config, row.tolist(), evidence)
 
     def _enumerate(
         self, situation: Situation, bounds: Bounds, goal: Goal, reasons: list[Reason]

@@ -105,6 +105,7 @@ class Network:
         self.channel = Channel(site)
         self.goal = goal_of(site)
         self._heard = np.array([site.id_order], np.int32)
+        self._reach = np.ones(self._heard.shape, np.float32)
 
     def scatter_users(self, n_users: int, rng: np.random.Generator) -> Floats:
         """Uniform positions in metres, of shape (users, 2)."""
@@ -118,7 +119,9 @@ class Network:
         """From `Channel.snr`. Every user weighs 1 unless `weights` says otherwise."""
         shape = (1, snr.shape[1])
         weight = np.ones(shape) if weights is None else np.array(weights, float).reshape(shape)
-        return Links(np.ascontiguousarray(snr)[None], self._heard, np.zeros(shape, np.float32), weight)
+        return Links(
+            np.ascontiguousarray(snr)[None], self._heard, self._reach, np.zeros(shape, np.float32), weight
+        )
 
     def links_from_dbm(self, rx_dbm: ArrayLike, weights: ArrayLike | None = None) -> Links:
         """From received powers of shape (users, RUs), in the site's order."""

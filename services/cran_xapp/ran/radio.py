@@ -18,6 +18,7 @@ EXACT_ROUNDS = 10_000
 class Links(NamedTuple):
     snr: Singles  # (tiles, heard RUs, users): received power over noise
     ru: Ints  # (tiles, heard RUs): which RUs those are, from the smallest id up
+    reach: Singles  # (tiles, heard RUs): how much each matters to the tile, up to 1
     far_snr: Singles  # (tiles, users): the sum over the RUs that the tile does not list
     weight: Floats  # (tiles, users)
 
@@ -43,7 +44,8 @@ class Radio(NamedTuple):
     signal: Singles  # (tiles, users)
     group: Ints  # (tiles, users)
     touched: Flags  # (tiles,): revisited since the flag was cleared
-    changed: Flags  # (RUs,), scratch
+    handed_over: Flags  # (tiles,), scratch
+    change: Singles  # (RUs,), scratch: how far each RU's interference weight has just moved
     sinr: Singles  # (users,), of the tile visited last
     regroup: Ints  # (users,), scratch
     movers: Ints  # (users,), scratch
@@ -63,7 +65,8 @@ def new_radio(model: Model, links: Links) -> Radio:
         np.empty((tiles, width), np.float32),
         np.empty((tiles, width), np.int32),
         np.empty(tiles, np.bool_),
-        np.empty(n_rus, np.bool_),
+        np.empty(tiles, np.bool_),
+        np.empty(n_rus, np.float32),
         np.empty(width, np.float32),
         np.empty(width, np.int32),
         np.empty(width, np.int32),
@@ -117,11 +120,24 @@ def cell_sum(users: Floats, ru: int, per_user: Floats) -> float:
 
 
 @inner
-def _hears_change(links: Links, radio: Radio, tile: int) -> bool:
-    for slot in range(links.ru.shape[1]):  # noqa: SIM110 - numba has no generator expressions
-        if radio.changed[links.ru[tile, slot]]:
-            return True
-    return False
+def _hears_change(links: Links, radio: Radio, tile: int, tolerance: float) -> bool:
+    heard, reach, limit = links.ru[tile], links.reach[tile], np.float32(tolerance)
+    loud = False
+    for slot in range(len(heard)):
+        loud |= radio.change[np.uint32(heard[slot])] * reach[slot] > limit
+    return loud
+
+
+@inner
+def _loses_or_gains_users(links: Links, radio: Radio, tile: int) -> bool:
+    """Whether an RU that has just switched is, or was, the strongest for any user of the tile."""
+    signal, moves = radio.signal[tile], False
+    for slot in range(links.ru.shape[1]):
+        if radio.change[np.uint32(links.ru[tile, slot])] > 0 and not moves:
+            snr = links.snr[tile, slot]
+            for user in range(len(signal)):
+                moves |= snr[user] >= signal[user]
+    return moves
 
 
 @inner
@@ -183,22 +199,22 @@ def listen(model: Model, links: Links, radio: Radio, awake: Flags, mode: Mode, t
     """One round: serves and grades users under `radio.load`. False if no RU's interference has changed."""
     switched = False
     for ru in range(model.n_rus):
-        radio.changed[ru] = awake[ru] != radio.awake[ru]
-        switched |= radio.changed[ru]
+        radio.change[ru] = awake[ru] != radio.awake[ru]
+        switched |= awake[ru] != radio.awake[ru]
         radio.awake[ru] = awake[ru]
-    if switched:
-        for tile in range(len(links.ru)):
-            if _hears_change(links, radio, tile):
-                _associate(model, links, radio, tile)
+    for tile in range(len(links.ru)):
+        radio.handed_over[tile] = switched and _loses_or_gains_users(links, radio, tile)
     coordination = model.split72_interference if mode.split72 else 1.0
-    moved = False
+    moved = switched
     for ru in range(model.n_rus):
         coupling = np.float32(coordination * activity(model, radio.load[ru]) if awake[ru] else 0.0)
-        if radio.changed[ru] or abs(coupling - radio.coupling[ru]) > tolerance:
-            radio.coupling[ru], radio.changed[ru], moved = coupling, True, True
+        if radio.change[ru] > 0 or abs(coupling - radio.coupling[ru]) > tolerance:
+            radio.change[ru], radio.coupling[ru], moved = abs(coupling - radio.coupling[ru]), coupling, True
     if moved:
         for tile in range(len(links.ru)):
-            if _hears_change(links, radio, tile):
+            if radio.handed_over[tile]:
+                _associate(model, links, radio, tile)
+            if radio.handed_over[tile] or _hears_change(links, radio, tile, tolerance / 2):
                 _measure_sinr(links, radio, tile, np.float32(coordination * mode.far_activity))
                 _grade(model, links, radio, tile)
                 radio.touched[tile] = True

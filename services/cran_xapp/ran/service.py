@@ -22,6 +22,7 @@ class Ledger(NamedTuple):
     dl_load: Floats  # (RUs,), an input
     ul_load: Floats  # (RUs,), an input
     other_utilisation: Floats  # (RUs,), an input: fronthaul use that the model does not explain
+    tail_doubt: Floats  # (1,), an input: by how many users the 95th percentile could be off; 0 if exact
     fronthaul_gbps: Floats  # (RUs,)
     weight: Floats  # by group, 0 at CQI 0
     share: Floats  # by group
@@ -53,7 +54,7 @@ def new_ledger(model: Model) -> Ledger:
     by_group = np.empty((3, CQI_LEVELS * model.n_rus), np.float64)
     by_cqi = np.empty((5, CQI_LEVELS), np.float64)
     return Ledger(
-        by_ru[0], by_ru[1], by_ru[2], by_ru[3],
+        by_ru[0], by_ru[1], by_ru[2], np.zeros(1), by_ru[3],
         by_group[0], by_group[1], by_group[2],
         by_cqi[0], by_cqi[1], by_cqi[2], by_cqi[3], by_cqi[4],
     )  # fmt: skip
@@ -136,7 +137,10 @@ def serve(model: Model, radio: Radio, mode: Mode, ledger: Ledger) -> Service:
         served_ms += weight[group] * share[group] * access_ms[group]
     connected, users = max(connected, 0.0), max(connected + lost, 0.0)
     spare = users * (TAIL_SHARE + TAIL_SLACK * (1 - TAIL_SHARE)) - lost
-    tail_ms = _tail_ms(ledger, n_awake, spare, fixed_ms, worst_ms) if spare >= 0 else np.inf
+    if ledger.tail_doubt[0] > 0:
+        tail_ms = _mean_tail_ms(model, ledger, n_awake, spare, ledger.tail_doubt[0], fixed_ms, worst_ms)
+    else:
+        tail_ms = _tail_ms(ledger, n_awake, spare, fixed_ms, worst_ms) if spare >= 0 else np.inf
     return Service(
         users, connected, max(served, 0.0), served_ms, tail_ms, worst_ms, total_gbps, power_w, n_awake
     )
@@ -172,6 +176,22 @@ def _tail_ms(ledger: Ledger, n_awake: int, spare: float, low_ms: float, high_ms:
         else:
             high = middle - np.int64(step_down)
     return float(np.int64(high).view(np.float64))
+
+
+@inner
+def _mean_tail_ms(
+    model: Model, ledger: Ledger, n_awake: int, spare: float, doubt: float, low_ms: float, high_ms: float
+) -> float:
+    """`_tail_ms` averaged from `spare - doubt` to `spare + doubt`, with the timeout below zero."""
+    if spare + doubt <= 0:
+        return np.inf
+    fewest, most = max(spare - doubt, 0.0), spare + doubt
+    low_ms = _tail_ms(ledger, n_awake, most, low_ms, high_ms)
+    high_ms = _tail_ms(ledger, n_awake, fewest, low_ms, high_ms)
+    area = most * low_ms - fewest * high_ms + max(doubt - spare, 0.0) * model.timeout_ms
+    for group in range(CQI_LEVELS * n_awake):
+        area += ledger.weight[group] * (min(max(ledger.access_ms[group], low_ms), high_ms) - low_ms)
+    return float(area / (2 * doubt))
 
 
 @inner

@@ -167,6 +167,7 @@ class Limits(Section):
 
 class Pchac(Section):
     search: Literal["hierarchical", "paper"] = "hierarchical"
-    miss_cost: Amount = 0.15
+    miss_cost: Amount = 0.1
     switch_cost: Amount = 0.25
-    coverage_margin_db: float = Field(2, ge=0, le=20)
+    reversal_cost: Amount = 1.5
+    coverage_margin_db: float = Field(1.5, ge=0, le=20)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cran_xapp.control.twin.coverage import AS_MODELLED, WITH_MARGIN, Cover, count_on, new_cover, uncovered
+from cran_xapp.control.twin.crowding import Zones
 from cran_xapp.control.twin.fit import Fit, Reading, fit_twin
-from cran_xapp.control.twin.risk import Caution, Verdict, assess
+from cran_xapp.control.twin.risk import Verdict, assess, handed_to_unmeasured
 from cran_xapp.ran.jit import allocating, entry, inner
 from cran_xapp.ran.model import Flags, Floats, Model, PackedModel
 from cran_xapp.ran.radio import Links, Mode, Radio, copy_radio, new_radio, settle
@@ -26,8 +27,10 @@ class Ground(NamedTuple):
 
     model: PackedModel
     points: Links
+    zones: Zones
     log_weak: NDArray[np.int16]
     min_coverage: float
+    miss_cost: float
 
 
 class Bench(NamedTuple):
@@ -38,15 +41,13 @@ class Bench(NamedTuple):
     max_uncovered: float
     unavoidable_hole: float
     goal: Goal
-    caution: Caution
+    miss_cost: float
 
 
 @allocating
-def new_bench(
-    ground: Ground, counters: Floats, roles: Flags, reading: Reading, goal: Goal, caution: Caution
-) -> Bench:
+def new_bench(ground: Ground, counters: Floats, roles: Flags, reading: Reading, goal: Goal) -> Bench:
     model = ground.model[0]
-    fit = fit_twin(model, ground.points, counters, roles[MEASURED_AWAKE], reading)
+    fit = fit_twin(model, ground.points, ground.zones, counters, roles[MEASURED_AWAKE], reading)
     trial = new_radio(model, fit.links)
     copy_radio(fit.radio, trial, np.ones(len(trial.touched), np.bool_))
     cover = new_cover(ground.log_weak)
@@ -56,7 +57,7 @@ def new_bench(
     # With RUs out, the most that can be asked is all that the others can give.
     max_uncovered = max(max_uncovered, uncovered(cover, AS_MODELLED) + 1e-5)
     hole = uncovered(cover, WITH_MARGIN)
-    return Bench(fit, trial, cover, roles[UNMEASURED], max_uncovered, hole, goal, caution)
+    return Bench(fit, trial, cover, roles[UNMEASURED], max_uncovered, hole, goal, ground.miss_cost)
 
 
 @inner
@@ -82,9 +83,8 @@ def attempt(
     settle(model, fit.links, trial, awake, mode, TOLERANCE, ROUNDS)
     count_on(bench.cover, awake, bench.unmeasured)
     hole = max(uncovered(bench.cover, WITH_MARGIN) - bench.unavoidable_hole, 0.0)
-    return assess(
-        model, fit, trial, mode, mec_fractions, hole, bench.unmeasured, bench.goal, bench.caution, to_beat
-    )
+    lost = hole * max(fit.users.sum(), 1.0) + handed_to_unmeasured(model, fit, trial, bench.unmeasured)
+    return assess(model, fit, trial, mode, mec_fractions, lost, bench.goal, bench.miss_cost, to_beat)
 
 
 @inner
@@ -127,14 +127,13 @@ def appraise(
     roles: Flags,
     reading: Reading,
     goal: Goal,
-    caution: Caution,
     awake: Flags,
     knobs: Floats,
     repair: bool,
     verdicts: Floats,
 ) -> None:
     """Values each row of `awake`. Its row of `knobs` is split 7.2 or not, TDD, and offload levels to try."""
-    bench = new_bench(ground, counters, roles, reading, goal, caution)
+    bench = new_bench(ground, counters, roles, reading, goal)
     for at in range(len(awake)):
         if repair:
             restore_coverage(bench, awake[at], roles[AVAILABLE])

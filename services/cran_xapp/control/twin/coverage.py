@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cran_xapp.control.twin.crowding import grid_shape
 from cran_xapp.ran.jit import allocating, inner
 from cran_xapp.ran.model import Flags, Ints
 from cran_xapp.ran.network import Network
@@ -31,9 +32,8 @@ class Cover(NamedTuple):
 def build_log_weak(network: Network) -> NDArray[np.int16]:
     site, radio = network.site, network.site.radio
     low, high = site.bounds_m
-    n_spots = max(MIN_SPOTS, SPOTS_PER_RU * len(site.rus))
-    columns = int(np.clip(round(math.sqrt(n_spots * (high - low)[0] / (high - low)[1])), 1, n_spots))
-    axes = [(np.arange(count) + 0.5) / count for count in (columns, n_spots // columns)]
+    shape = grid_shape(site, max(MIN_SPOTS, SPOTS_PER_RU * len(site.rus)))
+    axes = [(np.arange(count) + 0.5) / count for count in shape]
     spots_m = low + np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2) * (high - low)
     room_db = network.channel.mean_snr_db(spots_m)[np.argsort(site.id_order)] - radio.cqi_thresholds_db[0]
     margins_db = np.array([0, site.pchac.coverage_margin_db])[:, None, None]

@@ -25,21 +25,19 @@ from cran_xapp.ran.service import (
     weight_above,
 )
 
-# Twin k has every load k deviations higher, and stands for this share of what might be true.
-TWIN_SHARES = (0.66, 0.25, 0.075, 0.015)
+# Twin k has every load k deviations higher. It and the busier ones stand for this share of what may be true.
+TWIN_SHARES = (1.0, 0.34, 0.09, 0.015)
 # Puts whatever the fitted twin expects to miss the SLA below whatever it expects to meet it.
 SLA_PREFERENCE = 1.0
 
-
-class Caution(NamedTuple):
-    miss_cost: float
-    drift: float  # a measured load's deviation, as a share of it
-    late_drift: float
-    lump: float
-    moved: float
-    uplink: float
-    common: float
-    cells: float
+# Deviations, as shares: of a measured load, and of the user count. The late ones grow with the telemetry's age.
+LOAD_DRIFT, LATE_LOAD_DRIFT = 0.035, 0.12
+USER_DRIFT, LATE_USER_DRIFT = 0.01, 0.08
+UPLINK_DOUBT = 0.1  # without an uplink counter
+# Load that changes hands comes in whole users of about this airtime, and is misjudged by this share.
+LUMP, MOVED_DOUBT = 0.03, 0.15
+# This share of the variance is common to all cells. The rest averages out past this many.
+COMMON_VARIANCE, FEW_CELLS = 0.3, 5
 
 
 class Verdict(NamedTuple):
@@ -80,7 +78,7 @@ def _miss_chance(
 
 
 @inner
-def _handed_to_unmeasured(model: Model, fit: Fit, radio: Radio, unmeasured: Flags) -> float:
+def handed_to_unmeasured(model: Model, fit: Fit, radio: Radio, unmeasured: Flags) -> float:
     total = 0.0
     for ru in range(model.n_rus):
         if unmeasured[ru]:
@@ -92,16 +90,60 @@ def _handed_to_unmeasured(model: Model, fit: Fit, radio: Radio, unmeasured: Flag
 
 
 @inner
+def _with_p95(kpis: Kpis, p95_latency_ms: float) -> Kpis:
+    return Kpis(kpis[0], p95_latency_ms, kpis[2], kpis[3], kpis[4], kpis[5], kpis[6])
+
+
+@inner
+def _expected_score(
+    model: Model, service: Service, kpis: Kpis, mec_fraction: float, more_users: float, goal: Goal
+) -> float:
+    """The score with the compute queues of a share more users, and with the timeout's corner rounded off.
+
+    An uncertain p95 near the timeout may well be under it, so getting nearer is worth something.
+    """
+    if service.users <= 0:
+        return score(kpis, goal)
+    p95_ms = service.tail_access_ms + compute_ms(model, service.connected * (1 + more_users), mec_fraction)
+    rounded_ms = 1 / math.sqrt(math.sqrt(1 / p95_ms**4 + 1 / model.timeout_ms**4))
+    return score(_with_p95(kpis, max(rounded_ms, min(kpis.p95_latency_ms, goal.p95_latency_ms))), goal)
+
+
+@inner
 def _best_offload(
-    model: Model, ledger: Ledger, service: Service, levels: Floats, goal: Goal
-) -> tuple[float, float]:
+    model: Model, ledger: Ledger, service: Service, levels: Floats, drift: float, goal: Goal
+) -> float:
     best_value, best_level = -np.inf, levels[0]
     for level in levels:
         kpis = price(model, ledger, service, level)
-        value = score(kpis, goal) - (0.0 if meets_sla(kpis, goal) else SLA_PREFERENCE)
+        # The MEC queue is a cliff, so an unlikely rise in users counts too.
+        value = 0.95 * _expected_score(model, service, kpis, level, 0.0, goal)
+        value += 0.05 * _expected_score(model, service, kpis, level, 2.5 * drift, goal)
+        value -= 0.0 if meets_sla(kpis, goal) else SLA_PREFERENCE
         if value > best_value:
             best_value, best_level = value, level
-    return best_value, best_level
+    return float(best_level)
+
+
+@inner
+def _add_deviation(model: Model, fit: Fit, radio: Radio, n_awake: int) -> None:
+    """Makes every load in the ledger one deviation higher."""
+    ledger, drift_squared = fit.ledger, LOAD_DRIFT**2 + fit.age_epochs * LATE_LOAD_DRIFT**2
+    together = COMMON_VARIANCE + (1 - COMMON_VARIANCE) * min(1.0, FEW_CELLS / max(n_awake, 1))
+    for ru in range(model.n_rus):
+        if (load := radio.load[ru]) > 0:
+            gross, first = 0.0, np.uint64(CQI_LEVELS * ru)
+            for cqi in range(CQI_LEVELS):
+                group = first + np.uint64(cqi)
+                gross += abs(radio.users[group] - fit.groups[group]) * radio.airtime[cqi]
+            # The net change hides users who swap; the gross one counts those who only change CQI.
+            moved = (abs(load - fit.load[ru]) + gross) / 2
+            variance = drift_squared * load**2 + LUMP * moved + (MOVED_DOUBT * moved) ** 2
+            busier = ledger.dl_load[ru] + math.sqrt(together * variance)
+            ledger.ul_load[ru] *= (
+                busier / ledger.dl_load[ru] * (1 if fit.uplink_measured else 1 + UPLINK_DOUBT)
+            )
+            ledger.dl_load[ru] = busier
 
 
 @inner
@@ -111,44 +153,34 @@ def assess(
     radio: Radio,
     mode: Mode,
     mec_fractions: Floats,
-    hole_share: float,
-    unmeasured: Flags,
+    lost_users: float,
     goal: Goal,
-    caution: Caution,
+    miss_cost: float,
     to_beat: float,
 ) -> Verdict:
     """Values a settled radio at its best offload level. Stops once it is sure to fall short of `to_beat`."""
-    ledger = fit.ledger
+    ledger, user_drift = fit.ledger, USER_DRIFT + math.sqrt(fit.age_epochs) * LATE_USER_DRIFT
     open_ledger(model, radio, mode, ledger)
     for ru in range(model.n_rus):
         ledger.ul_load[ru] += fit.extra_ul_load[ru]
     service = serve(model, radio, mode, ledger)
-    value, mec_fraction = _best_offload(model, ledger, service, mec_fractions, goal)
+    mec_fraction = _best_offload(model, ledger, service, mec_fractions, user_drift, goal)
     fitted = kpis = price(model, ledger, service, mec_fraction)
-    lost = hole_share * max(service.users, 1.0) + _handed_to_unmeasured(model, fit, radio, unmeasured)
-    # Cells err independently, so on a large site they are never all far out at once.
-    together = math.sqrt(
-        caution.common + (1 - caution.common) * min(1.0, caution.cells / max(service.n_awake, 1))
-    )
-    uplink_doubt = 0.0 if fit.uplink_measured else caution.uplink
-    risk, left, last_worth, last_chance = 0.0, 1.0, score(fitted, goal), 0.0
+    value = 0.0 if meets_sla(fitted, goal) else -SLA_PREFERENCE
+    risk = last_worth = last_chance = 0.0
     for twin in range(len(TWIN_SHARES)):
         if twin > 0:
-            for ru in range(model.n_rus):
-                load, moved = radio.load[ru], abs(radio.load[ru] - fit.load[ru])
-                variance = (caution.drift * load) ** 2 + caution.lump * moved + (caution.moved * moved) ** 2
-                busier = ledger.dl_load[ru] + together * math.sqrt(variance)
-                if load > 0:
-                    ledger.ul_load[ru] *= busier / ledger.dl_load[ru] * (1 + uplink_doubt)
-                    ledger.dl_load[ru] = busier
+            _add_deviation(model, fit, radio, service.n_awake)
             service = serve(model, radio, mode, ledger)
             kpis = price(model, ledger, service, mec_fraction)
-        chance = _miss_chance(model, ledger, service, kpis, mec_fraction, lost, goal)
-        worth = score(kpis, goal) - caution.miss_cost * chance
-        # Each twin fares no better than the last, so what it loses, all that are left lose too.
-        value += left * (worth - last_worth)
-        risk += left * (chance - last_chance)
-        left, last_worth, last_chance = left - TWIN_SHARES[twin], worth, chance
+        chance = _miss_chance(model, ledger, service, kpis, mec_fraction, lost_users, goal)
+        worth = (
+            _expected_score(model, service, kpis, mec_fraction, twin * user_drift, goal) - miss_cost * chance
+        )
+        # No twin fares better than the one before, so the value only falls from here.
+        value += TWIN_SHARES[twin] * (worth - last_worth)
+        risk += TWIN_SHARES[twin] * (chance - last_chance)
+        last_worth, last_chance = worth, chance
         if value <= to_beat:
             break
     return Verdict(value, min(max(risk, 0.0), 1.0), mec_fraction, fitted)

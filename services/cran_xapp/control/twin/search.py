@@ -16,15 +16,17 @@ from cran_xapp.control.twin.bench import (
     restore_coverage,
 )
 from cran_xapp.control.twin.fit import Reading
-from cran_xapp.control.twin.risk import Caution
 from cran_xapp.ran.jit import entry, inner
 from cran_xapp.ran.model import Flags, Floats, Ints, Model
 from cran_xapp.ran.score import Goal, meets_sla
 
 # Why an RU that PCHAC would rather sleep stays awake.
 FREE, KEPT, TOO_MANY, NEEDED_FOR_COVER = range(4)
-MAX_SWEEPS = 6
 KNOB_CHANGE_COST = 0.001
+SWAPS = 2
+RETRIED_NEIGHBOURS = 6
+# Past this size, a second sweep costs more time than it gains: the next epoch's search goes on from here.
+SMALL_SITE_RUS = 48
 
 
 class Moves(NamedTuple):
@@ -41,7 +43,6 @@ class Moves(NamedTuple):
     ordered_split72: bool
     ordered_tdd_dl: float
     max_asleep: int
-    swaps: int
 
 
 class _Climb(NamedTuple):
@@ -90,7 +91,7 @@ def _obstacle(bench: Bench, moves: Moves, climb: _Climb, ru: int) -> int:
 
 @inner
 def _stir(moves: Moves, climb: _Climb, ru: int) -> None:
-    for other in moves.neighbours[ru]:
+    for other in moves.neighbours[ru][:RETRIED_NEIGHBOURS]:
         climb.due[other] = True
 
 
@@ -144,7 +145,7 @@ def _improve_by_swap(model: Model, bench: Bench, moves: Moves, climb: _Climb) ->
     for ru in range(len(climb.awake)):
         if climb.awake[ru]:
             climb.gain[ru] = -np.inf
-    for _ in range(moves.swaps):
+    for _ in range(SWAPS):
         ru = _most_promising(moves, climb)
         if climb.gain[ru] == -np.inf:
             break
@@ -181,14 +182,18 @@ def _improve_knobs(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> b
 def _ascend(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> None:
     climb.value[0] = _value(model, bench, moves, climb, -np.inf)
     keep(bench)
-    for sweep in range(MAX_SWEEPS):
-        if _improve_knobs(model, bench, moves, climb) or sweep == 0:
-            for ru in range(len(climb.due)):
-                climb.due[ru], climb.gain[ru] = True, -np.inf
+    for ru in range(len(climb.due)):
+        climb.due[ru], climb.gain[ru] = True, -np.inf
+    _improve_knobs(model, bench, moves, climb)
+    switched = False
+    for _ in range(2 if model.n_rus <= SMALL_SITE_RUS else 1):
         if not _improve_sleep(model, bench, moves, climb) and not _improve_by_swap(
             model, bench, moves, climb
         ):
-            return
+            break
+        switched = True
+    if switched and _improve_knobs(model, bench, moves, climb):
+        _improve_sleep(model, bench, moves, climb)
 
 
 @entry
@@ -198,7 +203,6 @@ def search(
     roles: Flags,
     reading: Reading,
     goal: Goal,
-    caution: Caution,
     moves: Moves,
     awake: Flags,
     knobs: Ints,
@@ -207,7 +211,7 @@ def search(
 ) -> None:
     """Improves `awake` and `knobs` in place, and writes the result's verdict to `row`."""
     model, available = ground.model[0], roles[AVAILABLE]
-    bench = new_bench(ground, counters, roles, reading, goal, caution)
+    bench = new_bench(ground, counters, roles, reading, goal)
     restore_coverage(bench, awake, available)
     climb = _Climb(awake, knobs, np.zeros(1), np.zeros(len(awake)), available.copy(), blocked, available)
     _ascend(model, bench, moves, climb)
@@ -218,7 +222,9 @@ def search(
         again = _Climb(
             available.copy(), knobs.copy(), np.zeros(1), climb.gain, climb.due, blocked.copy(), available
         )
-        _ascend(model, bench, moves, again)
+        again.value[0] = _value(model, bench, moves, again, -np.inf)
+        if again.value[0] > climb.value[0] or model.n_rus <= SMALL_SITE_RUS:
+            _ascend(model, bench, moves, again)
         if again.value[0] > climb.value[0]:
             for ru in range(len(awake)):
                 awake[ru], blocked[ru] = again.awake[ru], again.blocked[ru]

@@ -1,32 +1,33 @@
 """The twin as Python calls it."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from cran_xapp.control.memory import Belief
 from cran_xapp.control.messages import Predicted
 from cran_xapp.control.situation import VALID_EPOCHS, Situation
 from cran_xapp.control.twin.bench import VERDICT_COLUMNS, Ground, appraise
 from cran_xapp.control.twin.coverage import build_log_weak
-from cran_xapp.control.twin.fit import PRIOR_LOG_DEMAND_VARIANCE, Reading
+from cran_xapp.control.twin.crowding import zone_grid, zones_of
+from cran_xapp.control.twin.fit import Reading
 from cran_xapp.control.twin.points import build_points
-from cran_xapp.control.twin.risk import Caution
 from cran_xapp.ran.model import Flags, Floats
 from cran_xapp.ran.network import Network, awake_flags
 from cran_xapp.ran.score import Goal, Kpis, meets_sla
 from cran_xapp.ran.site import Config, Site
 
-TUNE = {
-    "drift": 0.05,
-    "late_drift": 0.1,
-    "lump": 0.02,
-    "moved": 0.15,
-    "uplink": 0.1,
-    "common": 0.3,
-    "cells": 5.0,
-}
+POINTS_PER_RU = 64
+MIN_POINTS = 512
+# Near overload a few edge users decide the SLA, so a finer twin of up to this many points takes over.
+BUSY_LOAD = 0.5
+BUSY_POINTS, BUSY_POINTS_PER_RU = 3840, 256
+
+# The leading arguments of the compiled `appraise` and `search`.
+Evidence = tuple[Ground, Floats, Flags, Reading, Goal]
 
 
 class Appraisal(NamedTuple):
@@ -36,8 +37,7 @@ class Appraisal(NamedTuple):
     value: float  # the mean score over the twins, less the price of missing the SLA
     sla_risk: float
     covers_area: bool
-    log_demand: float
-    log_demand_variance: float
+    belief: Belief
 
     def predicted(self) -> Predicted:
         kpis = self.kpis
@@ -52,11 +52,13 @@ class Appraisal(NamedTuple):
         }
 
 
-def read_verdict(config: Config, row: list[float], goal: Goal) -> Appraisal:
+def read_verdict(config: Config, row: list[float], evidence: Evidence) -> Appraisal:
     """A row that `bench.report` wrote, for `config` at the offload level that the row names."""
     kpis = Kpis._make(row[:7])
     config = Config(config.split, config.tdd_dl, row[9], config.asleep)
-    return Appraisal(config, kpis, meets_sla(kpis, goal), row[7], row[8], row[10] <= 0, row[11], row[12])
+    *_, reading, goal = evidence
+    belief = Belief(row[11], row[12], reading.crowd.tobytes())
+    return Appraisal(config, kpis, meets_sla(kpis, goal), row[7], row[8], row[10] <= 0, belief)
 
 
 def sleepers(awake: Flags) -> frozenset[int]:
@@ -74,19 +76,25 @@ def _roles(
 
 class Twin:
     def __init__(self, site: Site) -> None:
-        network = Network(site)
-        self.site = site
-        self._n_rus = len(site.rus)
-        self._ground = Ground(
-            network.model, build_points(network), build_log_weak(network), float(site.limits.min_coverage)
-        )
-        self._not_sent = [np.nan] * self._n_rus
+        network, n_rus = Network(site), len(site.rus)
+        log_weak = build_log_weak(network)
 
-    def evidence(
-        self, situation: Situation, goal: Goal, keep_coverage: bool = True
-    ) -> tuple[Ground, Floats, Flags, Reading, Goal, Caution]:
-        """The leading arguments of the compiled `appraise` and `search`."""
-        current, memory, not_sent = situation.current, situation.memory, self._not_sent
+        def ground(per_ru: int) -> Ground:
+            points, points_m = build_points(network, per_ru)
+            settings = float(site.limits.min_coverage), float(site.pchac.miss_cost)
+            return Ground(network.model, points, zones_of(site, points_m), log_weak, *settings)
+
+        usual = POINTS_PER_RU * math.ceil(MIN_POINTS / POINTS_PER_RU / n_rus)
+        busy = min(BUSY_POINTS_PER_RU, BUSY_POINTS // n_rus // POINTS_PER_RU * POINTS_PER_RU)
+        self.site = site
+        self._usual = ground(usual)
+        self._busy = ground(busy) if busy > usual else self._usual
+        self._n_rus = n_rus
+        self._n_zones = math.prod(zone_grid(site))
+        self._not_sent = [math.nan] * n_rus
+
+    def evidence(self, situation: Situation, goal: Goal, keep_coverage: bool = True) -> Evidence:
+        current, not_sent = situation.current, self._not_sent
         counters = np.array(
             [
                 situation.ru_load,
@@ -97,20 +105,22 @@ class Twin:
             float,
         )
         age_s = 0.0 if situation.measured_at_s is None else situation.now_s - situation.measured_at_s
-        age = min(max(age_s / situation.epoch_s, 0.0), float(VALID_EPOCHS))
+        log_demand, variance, crowd = situation.memory.belief if situation.memory else Belief()
         reading = Reading(
             current.split == "7.2",
             float(current.tdd_dl),
             situation.connected,
-            age,
-            memory.log_demand if memory else 0.0,
-            memory.log_demand_variance if memory else PRIOR_LOG_DEMAND_VARIANCE,
+            min(max(age_s / situation.epoch_s, 0.0), float(VALID_EPOCHS)),
+            log_demand,
+            variance,
+            # A map of another size is from before the site's area changed.
+            np.frombuffer(
+                bytearray(crowd) if len(crowd) == self._n_zones else bytearray(self._n_zones), np.int8
+            ),
         )
         roles = _roles(self._n_rus, current.asleep, situation.unmeasured, situation.unavailable)
-        caution = Caution(float(self.site.pchac.miss_cost), **TUNE)
-        caution = caution._replace(drift=(caution.drift**2 + age * caution.late_drift**2) ** 0.5)
-        ground = self._ground if keep_coverage else self._ground._replace(min_coverage=0.0)
-        return ground, counters, roles, reading, goal, caution
+        ground = self._busy if max(filter(None, situation.ru_load), default=0) > BUSY_LOAD else self._usual
+        return ground if keep_coverage else ground._replace(min_coverage=0.0), counters, roles, reading, goal
 
     def appraise(
         self,
@@ -130,9 +140,11 @@ class Twin:
             float,
         )
         verdicts = np.empty((len(configs), VERDICT_COLUMNS))
-        appraise(*self.evidence(situation, goal), awake, knobs, restore_coverage, verdicts)
+        evidence = self.evidence(situation, goal)
+        appraise(*evidence, awake, knobs, restore_coverage, verdicts)
         if restore_coverage:
             configs = [Config(*config[:3], sleepers(row)) for config, row in zip(configs, awake, strict=True)]
         return [
-            read_verdict(config, row, goal) for config, row in zip(configs, verdicts.tolist(), strict=True)
+            read_verdict(config, row, evidence)
+            for config, row in zip(configs, verdicts.tolist(), strict=True)
         ]
