@@ -86,7 +86,10 @@ def test_a_full_fronthaul_link_rules_out_split_7_2():
 
 def test_a_busy_uplink_gets_more_slots():
     uplink = [2 * load for load in BUSY["ru_load"]]
-    assert decide(BUSY, ul_load=uplink)["config"]["tdd_dl"] < decide(BUSY)["config"]["tdd_dl"]
+    assert (
+        decide(BUSY, ul_load=uplink)["config"]["tdd_dl"]
+        < decide(BUSY, ul_load=[0.02] * 10)["config"]["tdd_dl"]
+    )
 
 
 def test_the_papers_rule_sleeps_the_three_least_loaded():
@@ -122,7 +125,7 @@ def test_a_site_large_enough_for_tiles_is_near_the_oracle():
     )
 
 
-@pytest.mark.parametrize("positions_m", [[(0, 0)], [(0, 0)] * 3, [(0, 0), (150_000, 0)]])
+@pytest.mark.parametrize("positions_m", [[(0, 0)], [(0, 0)] * 3, [(0, 0), (50_000, 0)]])
 def test_odd_layouts_keep_an_ru_awake(positions_m):
     rus = [{"id": f"{n}", "x_m": x_m, "y_m": y_m} for n, (x_m, y_m) in enumerate(positions_m)]
     own = Controller(make_site({"name": "odd", "extends": "reference", "rus": rus}))

@@ -85,7 +85,7 @@ RU_DEFAULTS = {
 class Site(Section):
     """A site with nothing left to inherit. Build one with `site_file.load_site` or `site_file.make_site`."""
 
-    version: Literal[1, "1"] = 1
+    version: int = Field(1, ge=1, le=1)
     name: Name
     extends: Literal["reference"] | None = None
     epoch_s: EpochS

@@ -40,7 +40,13 @@ def evaluate_crowds(
             source, target = snr[slot, first:], own[0, slot]
             for user in range(n_users):
                 target[user] = source[user]
-        links = Links(own, heard, np.zeros((1, n_users), np.float32), np.ones((1, n_users)))
+        links = Links(
+            own,
+            heard,
+            np.ones(heard.shape, np.float32),
+            np.zeros((1, n_users), np.float32),
+            np.ones((1, n_users)),
+        )
         mode = Mode(knobs[at, 0] > 0, knobs[at, 1], demand_mbps, demand_mbps * model.uplink_share, 0.0)
         service = solve(model, links, new_radio(model, links), ledger, awake[at], mode)
         kpis = price(model, ledger, service, knobs[at, 2])

@@ -83,7 +83,7 @@ def attempt(
     settle(model, fit.links, trial, awake, mode, TOLERANCE, ROUNDS)
     count_on(bench.cover, awake, bench.unmeasured)
     hole = max(uncovered(bench.cover, WITH_MARGIN) - bench.unavoidable_hole, 0.0)
-    lost = hole * max(fit.users.sum(), 1.0) + handed_to_unmeasured(model, fit, trial, bench.unmeasured)
+    lost = hole * max(fit.connected, 1.0) + handed_to_unmeasured(model, fit, trial, bench.unmeasured)
     return assess(model, fit, trial, mode, mec_fractions, lost, bench.goal, bench.miss_cost, to_beat)
 
 

@@ -56,7 +56,7 @@ def learn_crowding(
     model: Model, points: Links, zones: Zones, load: Floats, connected: float, radio: Radio, crowd: CrowdMap
 ) -> Floats:
     """Moves the map toward the measured loads. Returns the points' new weights, which `radio` then counts."""
-    weight, by_zone = np.empty(points.weight.shape, np.float64), np.zeros((3, len(crowd)))
+    weight, by_zone = np.empty_like(points.weight), np.zeros((3, len(crowd)))
     pull, area, spare, surprise = by_zone[0], by_zone[1], by_zone[2], np.zeros(model.n_rus + 1)
     for zone in range(len(crowd)):
         crowd[zone] = int(RETAINED * crowd[zone] + math.copysign(0.3, crowd[zone]))
@@ -65,9 +65,9 @@ def learn_crowding(
         return weight
     for tile in range(len(weight)):
         for point in range(weight.shape[1]):
-            zone = np.uint32(zones.of_point[tile, point])
-            pull[zone] += points.weight[tile, point] * surprise[np.uint32(radio.server[tile, point])]
-            area[zone] += points.weight[tile, point]
+            home = np.uint32(zones.of_point[tile, point])
+            pull[home] += points.weight[tile, point] * surprise[np.uint32(radio.server[tile, point])]
+            area[home] += points.weight[tile, point]
     _blur(pull, zones.columns, spare)
     _blur(area, zones.columns, spare)
     total = 0.0

@@ -51,6 +51,7 @@ class Fit(NamedTuple):
     users: Floats
     groups: Floats
     extra_ul_load: Floats  # what the model does not explain
+    connected: float
     uplink_measured: bool
     age_epochs: float
     log_demand: float
@@ -87,7 +88,7 @@ def fit_twin(
     return Fit(
         Links(points.snr, points.ru, points.reach, points.far_snr, weight), radio, ledger, mode,
         cells.load, cells.users, radio.users.copy(), extra_ul_load,
-        uplink_measured, reading.age_epochs, log_demand, variance,
+        connected, uplink_measured, reading.age_epochs, log_demand, variance,
     )  # fmt: skip
 
 

@@ -30,7 +30,7 @@ TWIN_SHARES = (1.0, 0.34, 0.09, 0.015)
 # Puts whatever the fitted twin expects to miss the SLA below whatever it expects to meet it.
 SLA_PREFERENCE = 1.0
 
-# Deviations, as shares: of a measured load, and of the user count. The late ones grow with the telemetry's age.
+# Relative deviations of a measured load and of the user count. The late ones grow with the telemetry's age.
 LOAD_DRIFT, LATE_LOAD_DRIFT = 0.035, 0.12
 USER_DRIFT, LATE_USER_DRIFT = 0.01, 0.08
 UPLINK_DOUBT = 0.1  # without an uplink counter
@@ -131,7 +131,8 @@ def _add_deviation(model: Model, fit: Fit, radio: Radio, n_awake: int) -> None:
     ledger, drift_squared = fit.ledger, LOAD_DRIFT**2 + fit.age_epochs * LATE_LOAD_DRIFT**2
     together = COMMON_VARIANCE + (1 - COMMON_VARIANCE) * min(1.0, FEW_CELLS / max(n_awake, 1))
     for ru in range(model.n_rus):
-        if (load := radio.load[ru]) > 0:
+        load = radio.load[ru]
+        if load > 0:
             gross, first = 0.0, np.uint64(CQI_LEVELS * ru)
             for cqi in range(CQI_LEVELS):
                 group = first + np.uint64(cqi)
