@@ -1,0 +1,1 @@
+"""`cran-sim loadtest`: how fast an xApp decides, under realistic requests."""
