@@ -9,6 +9,7 @@ from typing import TypedDict
 import numpy as np
 
 from cran_xapp.control.controller import Controller
+from cran_xapp.control.explain import named
 from cran_xapp.control.messages import MAX_USERS, Configuration, Current, DecideRequest, Predicted, Reason
 from cran_xapp.errors import InputError, listed
 from cran_xapp.ran.model import Floats
@@ -76,6 +77,7 @@ def replay(
 ) -> Iterator[Interval]:
     """`current` is the baseline, under which the counters were measured; `state` carries the decisions."""
     state, asleep, current = None, list[str](), Current(asleep=[])
+    baseline = named(controller.site, controller.site.baseline_config)
     kwh_per_w = series.interval_s / 3_600_000
     for row, interval in enumerate(series.intervals.tolist()):
         end = series.time(interval + (not series.marks_end))
@@ -88,8 +90,9 @@ def replay(
             {**fields, **values, "policy": policy, "epoch_s": series.interval_s}
         )
         reply = controller.decide(request)
-        ours = reply["predicted"]
-        theirs = ours and controller.decide(request.model_copy(update={"policy": "baseline"}))["predicted"]
+        ours = theirs = reply["predicted"]
+        if ours and reply["config"] != baseline:
+            theirs = controller.decide(request.model_copy(update={"policy": "baseline"}))["predicted"]
         before, asleep, state = asleep, reply["config"]["asleep"], reply["state"]
         yield {
             "time": series.time(interval).isoformat().replace("+00:00", "Z"),

@@ -23,8 +23,8 @@ STATION_NAMES = (
     *("gnb", "gnbid", "gnbname", "enb", "enbid", "node", "nodeid", "ne", "nename", "managedelement"),
 )
 CELL_NAMES = (
-    *("ru", "ruid", "runame", "id", "cell", "cellid", "cellname", "nrcelldu", "nrcell", "nrcellcu"),
-    *("measobjldn", "object", "sector", "sectorid", "nci"),
+    *("ru", "ruid", "runame", "cell", "cellid", "cellname", "nrcelldu", "nrcell", "nrcellcu"),
+    *("measobjldn", "object", "sector", "sectorid", "id", "name"),
 )
 # The standard counter of TS 28.552, which is in percent for the loads, and then everyday names.
 MEASUREMENTS = {
@@ -82,14 +82,14 @@ def read_layout(table: Table, hints: Hints, wanted: tuple[str, ...]) -> Layout:
     if "cell" in hints:
         cell = [table.named(title) for title in hints["cell"].split("+")]
     else:
-        found = (find(table.columns, names) for names in (STATION_NAMES, CELL_NAMES[:-1], ["nci"]))
+        found = (find(table.columns, names) for names in (STATION_NAMES, CELL_NAMES, ["nci"]))
         cell = [column for column in found if column]
     sources = [
         Source(column, measurement, _in_percent(column, hints), None if cell else "cell")
         for measurement in wanted
         if (column := table.column(measurement, _names(measurement), hints))
     ]
-    if not (cell or sources):
+    if not cell and not any(source.measurement == "load" for source in sources):
         sources = [source for source in _wide_sources(table, time, hints) if source.measurement in wanted]
     if not any(source.measurement == "load" for source in sources):
         counts = any(column.name.startswith("rruprb") for column in table.columns)
@@ -115,7 +115,8 @@ def _wide_sources(table: Table, time: Column, hints: Hints) -> list[Source]:
     columns = [
         column
         for column in table.columns
-        if column != time and column.name not in ("", *TIME_NAMES, *SUMMARIES, "unnamed0")
+        if column != time
+        and column.name not in ("", *TIME_NAMES, *SUMMARIES, *MEASUREMENTS["users"], "unnamed0")
     ]
     by_standard_name = {names[0]: measurement for measurement, names in MEASUREMENTS.items()}
     standard = {column: match for column in columns if (match := _STANDARD_IN_TITLE.search(column.title))}

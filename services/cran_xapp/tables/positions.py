@@ -50,7 +50,7 @@ NUMBERS: dict[str, tuple[tuple[str, ...], dict[str, float]]] = {
     "nci": (("nci",), {}),
 }
 OTHERS = {"tac": ("tac",), "always_on": ("alwayson",)}
-ID_NAMES = (*CELL_NAMES[:-1], *STATION_NAMES, "name", "label", "nci")
+ID_NAMES = ("id", *(name for name in CELL_NAMES if name != "name"), *STATION_NAMES, "name", "label", "nci")
 HINT_KEYS = ("id", *NUMBERS, *OTHERS)
 POSITIONS = (("lat", "lon"), ("x_m", "y_m"))
 EXPECTED = "x_m and y_m, or lat and lon (name other columns as in --csv lat=COLUMN --csv lon=COLUMN)"

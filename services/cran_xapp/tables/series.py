@@ -1,6 +1,7 @@
 """Counters over time, from a long or a wide table."""
 
 import math
+import re
 from array import array
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -21,6 +22,7 @@ from cran_xapp.tables.times import DAY_S, interval_s, parse_times
 
 MAX_GRID = 50_000_000  # intervals times cells
 MAX_AMOUNT = 1_000_000
+_WORDS = re.compile(r"(?i)(?!inf)[^\W\d]\D*")
 
 Indices = NDArray[np.int64]
 
@@ -137,7 +139,7 @@ def _unusual(text: str, source: Source, line: int, table: Table, remarks: set[in
     try:
         value = parse_number(number, "." if top > 100 and table.separator == "," else None)
     except InputError as error:
-        if source.cell and line == table.first_line and not any(map(str.isdigit, text)):
+        if source.cell and line == table.first_line and _WORDS.fullmatch(text.strip()):
             remarks.add(source.column.at)
             table.notes.append(f"column {quoted(source.column.title)} holds words, and is left out")
             return math.nan

@@ -72,7 +72,7 @@ class Table:
         )
         self._rows = self._data_rows()
         first = next(self._rows, None)
-        if first and not _DIGIT.search("".join(first[1])):
+        if first and any(first[1][1:]) and not _DIGIT.search("".join(first[1])):
             self.notes.append(f"line {first[0]} has no digits, and is taken as a row of units")
             units = zip(self.columns, first[1], strict=False)
             self.columns = [column._replace(unit=column.unit or fold(unit)) for column, unit in units]
@@ -112,7 +112,8 @@ class Table:
                 if not (first or "".join(row).strip()) or first.startswith(("# ", "```")):
                     continue
                 if first.lower() in SUMMARIES:
-                    self.notes.append(f"line {line} is a summary ({first}), and is left out")
+                    if (note := f"summary rows are left out: {first}") not in self.notes:
+                        self.notes.append(note)
                     continue
                 if len(row) != width:
                     row = _fitted(row, width, line)

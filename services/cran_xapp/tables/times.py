@@ -26,6 +26,7 @@ _SPREADSHEET_DAY_0_S = datetime(1899, 12, 30, tzinfo=UTC).timestamp()
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 _DIGITS_ONLY_DATE = re.compile(r"(20\d\d(?:0[1-9]|1[0-2])[0-3]\d)((?:[0-2]\d)(?:[0-5]\d){0,2})?")
 _SHORT_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
+_SHORT_HOUR = re.compile(r" (?=\d:)")
 _END_OF_DAY = re.compile(r"(?<![\d:])24(?=:00)")
 
 Lines = Mapping[str, int]  # each distinct text, and the first line that has it
@@ -77,7 +78,7 @@ def _from_text(text: str, order: str) -> float:
     text = _SHORT_DATE.sub(lambda date: _date(date, order).date().isoformat(), text, count=1)
     text, next_day = _END_OF_DAY.subn("00", text, count=1)
     try:
-        time = datetime.fromisoformat(text)
+        time = datetime.fromisoformat(_SHORT_HOUR.sub(" 0", text))
     except ValueError:
         if _NUMBER.fullmatch(text) or len(text) > 100:
             raise
@@ -96,7 +97,10 @@ def _date(match: re.Match[str], order: str) -> datetime:
 
 def _date_order(lines: Lines, notes: list[str]) -> str:
     """Day or month first: the reading that gives real dates, or else the one whose days follow on."""
-    dates = {match[0]: (match, line) for text, line in lines.items() if (match := _SHORT_DATE.search(text))}
+    dates: dict[str, tuple[re.Match[str], int]] = {}
+    for text, line in lines.items():
+        if match := _SHORT_DATE.search(text):
+            dates.setdefault(match[0], (match, line))
     matches = [match for match, _ in dates.values()]
     if all(match[2] == "." or int(match[1]) == int(match[3]) for match in matches):
         return "dmy"
