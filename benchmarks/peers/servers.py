@@ -18,6 +18,7 @@ from cran_xapp.errors import CranError
 HERE = Path(__file__).parent
 HOST = "127.0.0.1"
 START_TIMEOUT_S = 600  # the first start of cran-xapp compiles its kernel
+STILL_STARTING = (404, 408, 503)  # no route yet, no worker yet, not warm yet
 # Nothing reports usage, and no library starts a pool of threads.
 QUIET = {
     "ORT_DISABLE_TELEMETRY": "1",
@@ -89,9 +90,14 @@ class Server:
                 start_new_session=True,
             )
         while self._process.poll() is None and time.perf_counter() < started_s + START_TIMEOUT_S:
-            with suppress(httpx.HTTPError):
+            try:
                 self.post("/decide", self._probe)
                 return time.perf_counter() - started_s
+            except httpx.HTTPStatusError as error:
+                if error.response.status_code not in STILL_STARTING:
+                    break
+            except httpx.TransportError:
+                pass
             time.sleep(0.01)
         raise CranError(f"{self.name} did not start:\n{self._log.read_text()[-2000:]}")
 

@@ -23,9 +23,8 @@ class Network:
 
     def decide(self, requests):
         observations = np.array([self._features(request) for request in requests], np.float32)
-        (output,) = self._session.run(self._outputs, {self._input: observations})
-        actions = output.ravel() if output.size == len(requests) else output.argmax(axis=1)
-        return [{"config": self._configs[action]} for action in actions.tolist()]
+        (actions,) = self._session.run(self._outputs, {self._input: observations})
+        return [{"config": self._configs[int(action)]} for action in actions.ravel().tolist()]
 
     def _features(self, request):
         current = request["current"]
