@@ -40,8 +40,8 @@ requests = st.fixed_dictionaries(
 )
 
 
-def steps(scenario, seed):
-    world = World(reference_site(), make_scenario(scenario), seed)
+def steps(scenario, seed, **settings):
+    world = World(reference_site(), make_scenario(scenario, settings), seed)
     loop = Loop(world, "pchac", in_process(controller()))
     return [loop.step(snapshot) for snapshot in islice(world, world.epochs)]
 
@@ -140,7 +140,7 @@ def test_no_ru_switches_twice_under_steady_traffic_and_noise(seed):
     assert len(switched) == len(set(switched)) > 0
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_sla_is_back_soon_after_a_flash_crowd(seed):
     # The crowd comes in epoch 8, and an RU takes one epoch to wake.
-    assert any(step.outcome.sla_met for step in steps("flash-crowd", seed)[8:13])
+    assert any(step.outcome.sla_met for step in steps("flash-crowd", seed, flash_users=80)[9:13])

@@ -22,6 +22,8 @@ ZONES_PER_RU = 9
 SATURATED = 0.999
 RETAINED = 0.8  # of the map, from one epoch to the next
 LEARNING_RATE = 1.3
+# One step an epoch follows a drifting crowd. A load still this far above the map, as a log, takes more.
+SUDDEN, MAX_STEPS = 0.4, 4
 LOAD_NOISE = 0.07  # a load of this size is a handful of users, and says little about density
 SATURATED_LOAD = 1.3  # the least that a full cell is taken to hide, here
 MIN_LOG_DENSITY = -1.0  # users turn up everywhere
@@ -56,15 +58,29 @@ def learn_crowding(
     model: Model, points: Links, zones: Zones, load: Floats, connected: float, radio: Radio, crowd: CrowdMap
 ) -> Floats:
     """Moves the map toward the measured loads. Returns the points' new weights, which `radio` then counts."""
-    weight, by_zone = np.empty_like(points.weight), np.zeros((3, len(crowd)))
-    pull, area, spare, surprise = by_zone[0], by_zone[1], by_zone[2], np.zeros(model.n_rus + 1)
+    weight, by_zone = np.empty_like(points.weight), np.empty((3, len(crowd)), np.float64)
+    surprise = np.zeros(model.n_rus + 1)
     for zone in range(len(crowd)):
         crowd[zone] = int(RETAINED * crowd[zone] + math.copysign(0.3, crowd[zone]))
-    _spread(points, zones, crowd, radio, weight, spare)
-    if not _find_surprise(model, load, connected, radio, surprise):
-        return weight
-    for tile in range(len(weight)):
-        for point in range(weight.shape[1]):
+    _spread(points, zones, crowd, radio, weight, by_zone[0])
+    for step in range(MAX_STEPS):
+        if _find_surprise(model, load, connected, radio, surprise) <= (SUDDEN if step else 0.0):
+            break
+        _follow(points, zones, radio, surprise, crowd, by_zone)
+        _spread(points, zones, crowd, radio, weight, by_zone[0])
+    return weight
+
+
+@inner
+def _follow(
+    points: Links, zones: Zones, radio: Radio, surprise: Floats, crowd: CrowdMap, by_zone: Floats
+) -> None:
+    """Raises each zone by the mean surprise of the RUs that serve it and its surroundings."""
+    pull, area, spare = by_zone[0], by_zone[1], by_zone[2]
+    for zone in range(len(crowd)):
+        pull[zone] = area[zone] = 0.0
+    for tile in range(len(points.weight)):
+        for point in range(points.weight.shape[1]):
             home = np.uint32(zones.of_point[tile, point])
             pull[home] += points.weight[tile, point] * surprise[np.uint32(radio.server[tile, point])]
             area[home] += points.weight[tile, point]
@@ -77,8 +93,6 @@ def learn_crowding(
         total += pull[zone]
     for zone in range(len(crowd)):
         crowd[zone] = np.rint(min(max((pull[zone] - total / len(crowd)) / _STEP, -127.0), 127.0))
-    _spread(points, zones, crowd, radio, weight, spare)
-    return weight
 
 
 @inner
@@ -98,8 +112,8 @@ def _spread(
 
 
 @inner
-def _find_surprise(model: Model, load: Floats, connected: float, radio: Radio, surprise: Floats) -> bool:
-    """For each RU, the log of its measured load over what the map expects. False if nothing can be told."""
+def _find_surprise(model: Model, load: Floats, connected: float, radio: Radio, surprise: Floats) -> float:
+    """For each RU, the log of its measured load over what the map expects. Returns the highest."""
     measured = expected = open_weight = full_weight = 0.0
     for ru in range(model.n_rus):
         surprise[ru], weight = cell_sum(radio.users, ru, radio.airtime), 0.0
@@ -112,15 +126,16 @@ def _find_surprise(model: Model, load: Floats, connected: float, radio: Radio, s
             if radio.awake[ru] and load[ru] >= 0:
                 measured, expected = measured + load[ru], expected + surprise[ru]
     if measured <= 0 or expected <= 0:
-        return False
-    users_per_weight = measured / expected
+        return 0.0
+    users_per_weight, highest = measured / expected, 0.0
     # Full cells hold the users that the others do not account for.
     hidden_per_weight = (connected - open_weight * users_per_weight) / max(full_weight, 1e-12)
     for ru in range(model.n_rus):
         seen = max(SATURATED_LOAD, hidden_per_weight * surprise[ru]) if load[ru] >= SATURATED else load[ru]
         ratio = (seen + LOAD_NOISE) / (surprise[ru] * users_per_weight + LOAD_NOISE)
         surprise[ru] = math.log(ratio) if radio.awake[ru] and load[ru] >= 0 else 0.0
-    return True
+        highest = max(highest, surprise[ru])
+    return highest
 
 
 @inner
