@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from cran_xapp.control.reasons import ASSUMPTIONS, INTERVENTIONS
+
 COMMITTED = Path(__file__).parents[2] / "openapi/openapi.json"
 
 
@@ -40,3 +42,8 @@ def test_schemathesis_finds_nothing(start_xapp, tmp_path):
     assert result.returncode == 0, result.stdout[-5000:] + result.stderr
     assert re.search(r"Selected: (\d+)/\1\s+Tested: \1", result.stdout)
     assert '"level": "error"' not in xapp.log_path.read_text()
+
+
+def test_the_manual_has_every_reason_code():
+    manual = (COMMITTED.parents[1] / "docs/api.md").read_text("utf-8")
+    assert [code for code in ASSUMPTIONS | INTERVENTIONS if f"`{code}`" not in manual] == []

@@ -110,3 +110,11 @@ def test_a_bad_start_names_its_cause(tmp_path, monkeypatch, options, cause):
     assert b"Traceback" not in result.stderr
     assert b"hunter2" not in result.stderr
     assert (tmp_path / "text").read_text() == "nme: a"
+
+
+def test_a_first_start_is_alive_while_it_compiles_and_can_be_stopped(start_xapp, tmp_path):
+    xapp = start_xapp(env={"NUMBA_CACHE_DIR": str(tmp_path)}, wait=False)
+    assert xapp.client.get("/ric/v1/health/alive").status_code == 200
+    assert xapp.client.get("/ric/v1/health/ready").status_code == 503
+    assert xapp.stop() == 0
+    assert not xapp.events("ready")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, WithJsonSchema
+from pydantic import AfterValidator, Field, WithJsonSchema
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
@@ -45,12 +45,14 @@ DECIDE = Operation(
 
 # An item that is no valid request passes as it is, and gets an error of its own.
 _Faulty = Annotated[Any, WithJsonSchema({"description": "Anything else gets an error in its place."})]
+# Any call into Python lets another thread have the interpreter, which a long validation would keep.
+_PAUSE = AfterValidator(lambda item: item)
 
 
 class Batch(Message):
     """Requests as for `POST /decide`, for any mix of sites and policies."""
 
-    requests: list[Annotated[DecideRequest | _Faulty, FIRST_FIT]] = Field(max_length=MAX_BATCH_ITEMS)
+    requests: list[Annotated[DecideRequest | _Faulty, FIRST_FIT, _PAUSE]] = Field(max_length=MAX_BATCH_ITEMS)
 
 
 class Failure(TypedDict):
