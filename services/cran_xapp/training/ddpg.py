@@ -22,7 +22,7 @@ class Settings(Budget):
     batch: int = 512
     capacity: int = 100_000
     noise: tuple[float, float] = (1.0, 0.3)  # the deviation added before the actor's tanh
-    epsilon: tuple[float, float] = (1.0, 0.1)  # for split and sleep
+    epsilon: tuple[float, float] = (1.0, 0.05)  # for split and sleep
     actor_batch: int = 128
     actor_pace: float = 0.3  # its share of the critic's learning rate
     saturation_cost: float = 0.003  # an actor deep in its tanh neither explores nor learns

@@ -21,7 +21,7 @@ class Settings(Budget):
     capacity: int = 100_000
     alpha: float = 0.6
     beta: tuple[float, float] = (0.4, 1.0)
-    epsilon: tuple[float, float] = (1.0, 0.1)
+    epsilon: tuple[float, float] = (1.0, 0.05)
 
 
 PAPER = Settings(

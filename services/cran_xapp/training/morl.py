@@ -21,7 +21,7 @@ class Settings(Budget):
     steps: int = 10_000
     batch: int = 512
     capacity: int = 100_000
-    epsilon: tuple[float, float] = (1.0, 0.15)
+    epsilon: tuple[float, float] = (1.0, 0.05)
 
 
 # The paper gives MORL no budget, so it has DQN's.

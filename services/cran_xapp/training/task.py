@@ -13,7 +13,7 @@ from cran_xapp.training.env import CranVectorEnv
 # Differences between good actions are about a hundredth of a point of score.
 REWARD_SCALE = 10.0
 # A penalty above this counts by its logarithm, or a few hopeless actions would take up the whole network.
-PENALTY_KNEE = 0.3
+PENALTY_KNEE = 0.1
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Budget:
     steps: int  # each acts once in every environment
     envs: int = 128
     width: int = 64
-    learning_rate: float = 3e-3
+    learning_rate: float = 7e-3
     final_learning_rate: float = 5e-5
     factored: bool = True  # one head for each of the task's branches, not one over every action
 
