@@ -9,7 +9,13 @@ from cran_xapp.errors import CranError
 HOME = Path(__file__).parent / ".envs"
 PACKAGES = {
     "mosec": ("mosec==0.9.8", "orjson"),
-    "mlserver": ("mlserver==1.7.1", "httptools"),
+    "mlserver": (
+        "mlserver==1.7.1",
+        "httptools",
+        # These have only betas, among which pip finds no matching pair by itself.
+        "opentelemetry-instrumentation-fastapi==0.67b1",
+        "opentelemetry-instrumentation-grpc==0.67b1",
+    ),
     "fastapi": ("fastapi", "uvicorn[standard]"),
 }
 
