@@ -15,6 +15,7 @@ import typer
 
 from cran_sim_agent.evaluation.tables import Column, Table, print_tables
 from cran_xapp.cli.frame import JsonOption, run
+from cran_xapp.cli.options import comma_separated
 from cran_xapp.errors import InputError, quoted, suggest
 
 from .environments import PACKAGES
@@ -45,7 +46,7 @@ def main(
     as_json: JsonOption = False,
 ) -> None:
     """Compare cran-xapp with other model servers, each on one core. Exits with 1 if a target is missed."""
-    rows = [row for each in only or ROWS for row in each.split(",")]
+    rows = comma_separated(only) or ROWS
     for row in rows:
         if row not in ROWS:
             raise InputError(f"there is no row {quoted(row)}; {suggest(row, ROWS)}", "--only")

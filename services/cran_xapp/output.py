@@ -29,6 +29,8 @@ def new_file(path: Path, force: bool) -> Iterator[TextIO]:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def as_text(field: str) -> str:
+def inert(field: object) -> object:
     """A CSV field that no spreadsheet runs as a formula."""
-    return f"'{field}" if field.lstrip().startswith(("=", "+", "-", "@")) else field
+    return (
+        f"'{field}" if isinstance(field, str) and field.lstrip().startswith(("=", "+", "-", "@")) else field
+    )

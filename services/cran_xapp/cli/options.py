@@ -22,6 +22,11 @@ def key_values(assignments: Iterable[str] | None, option: str, example: str) -> 
     return values
 
 
+def comma_separated(values: Iterable[str] | None) -> list[str]:
+    """The names in an option that may be repeated, list several, or both."""
+    return [name.strip() for each in values or () for name in each.split(",") if name.strip()]
+
+
 def show_notes(notes: Iterable[str]) -> None:
     """On standard error, so that they stay out of a result that is piped or JSON."""
     for note in notes:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from cran_xapp.control.shadow import Interval, Tally
-from cran_xapp.output import as_text
+from cran_xapp.output import inert
 
 FORMAT_VERSION = 1
 
@@ -47,7 +47,7 @@ def _field(value: object) -> object:
         return str(value).lower()
     if isinstance(value, float):
         return f"{round(value, 9):.6g}"
-    return as_text(value) if isinstance(value, str) else value
+    return inert(value)
 
 
 def write_json(file: TextIO, intervals: Iterable[Interval], tally: Tally, about: dict[str, object]) -> None:

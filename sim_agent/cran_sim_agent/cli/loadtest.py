@@ -18,7 +18,7 @@ from cran_sim_agent.cli.world_options import (
     chosen_world,
 )
 from cran_xapp.cli.frame import JsonOption
-from cran_xapp.cli.options import ForceOption, read_token
+from cran_xapp.cli.options import ForceOption, comma_separated, read_token
 from cran_xapp.errors import InputError
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def loadtest(
         raise InputError(f"that is over {MAX_REQUESTS:,} requests; lower --rate or --duration")
     load = Load(rate, connections or (16 if saturate else 256), duration, warm_up, timeout)
     token = read_token(token, token_file)
-    policies = [name.strip() for each in policy or () for name in each.split(",") if name.strip()]
+    policies = comma_separated(policy)
     with (
         XappClient(url, token, ca_file, timeout) as client,
         new_file(plot, force) if plot else nullcontext() as page,

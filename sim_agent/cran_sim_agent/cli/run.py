@@ -17,6 +17,7 @@ from cran_sim_agent.cli.world_options import (
     TraceOption,
     chosen_world,
 )
+from cran_xapp.cli.options import comma_separated
 from cran_xapp.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,10 +62,6 @@ HoldOption = Annotated[bool, _option("--hold", "Keep the page and /metrics up af
 JsonOption = Annotated[bool, _option("--json", "Print the result as JSON.")]
 
 
-def _names(policies: list[str] | None) -> list[str]:
-    return [name.strip() for each in policies or () for name in each.split(",") if name.strip()]
-
-
 def run_agent(
     url: Annotated[str, _option("--url", "The xApp's address, as in http://127.0.0.1:8080.")],
     site: SiteOption = None,
@@ -102,7 +99,17 @@ def run_agent(
             yield client, lambda: None
 
     plan = Plan(
-        world, scenario, seed, _names(policy), epochs or None, interval, wait, host, port, hold, as_json
+        world,
+        scenario,
+        seed,
+        comma_separated(policy),
+        epochs or None,
+        interval,
+        wait,
+        host,
+        port,
+        hold,
+        as_json,
     )
     raise typer.Exit(Run(plan).play(connect))
 
@@ -146,6 +153,16 @@ def demo(
                 yield client, xapp.check
 
     plan = Plan(
-        world, scenario, seed, _names(policy), epochs or None, interval, 60, host, port, hold, as_json
+        world,
+        scenario,
+        seed,
+        comma_separated(policy),
+        epochs or None,
+        interval,
+        60,
+        host,
+        port,
+        hold,
+        as_json,
     )
     raise typer.Exit(Run(plan).play(connect))

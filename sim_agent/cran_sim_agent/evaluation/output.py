@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from cran_sim_agent.evaluation.plan import Plan
 from cran_sim_agent.evaluation.tables import Table
 from cran_xapp.errors import InputError
+from cran_xapp.output import inert
 
 PAGE, SETTINGS, TABLES = "report.html", "settings.json", "tables"
 REPORTS = Path("reports")
@@ -76,8 +77,8 @@ def write(report: Report, folder: Path | None) -> Path:
 def as_csv(table: Table) -> str:
     records, text = table.records(), io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_inert, records[0] if records else [column.key for column in table.columns]))
-    writer.writerows(map(_inert, record.values()) for record in records)
+    writer.writerow(map(inert, records[0] if records else [column.key for column in table.columns]))
+    writer.writerows(map(inert, record.values()) for record in records)
     return text.getvalue()
 
 
@@ -92,11 +93,6 @@ def as_html(report: Report) -> str:
     plots = {part.name: json.loads(part.plot.to_json()) for part in parts if isinstance(part, Figure)}
     settings = report.plan.model_dump_json(indent=2, exclude={"trace": {"load"}})
     return template.render(report=report, plots=plots, plotly=get_plotlyjs(), settings=settings)
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def _new_folder(preset: str) -> Path:
