@@ -5,7 +5,7 @@ groups:
         # The baseline is the yardstick, and no controller can help it.
         expr: |
           sum by (policy) (rate(cran_sim_sla_misses_total{policy!="baseline"}[10m]))
-            / sum by (policy) (rate(cran_sim_epochs_total[10m])) > 0.1
+            / sum by (policy) (rate(cran_sim_epochs_total[10m])) > 0.15
         for: 5m
         labels:
           severity: warning

@@ -1,6 +1,7 @@
 """Talks to an xApp over HTTP."""
 
 import ipaddress
+import re
 import ssl
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ from cran_xapp.errors import CranError, InputError, quoted
 
 MAX_REPLY_BYTES = 8_000_000
 _TRY_AGAIN = (408, 429)
+_HOST = re.compile(rb"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[\da-fA-F.]*:[\w:.%]+")
 _REPLY = TypeAdapter(DecideReply)
 
 
@@ -35,7 +37,8 @@ def checked_url(url: str) -> httpx.URL:
     url = url.strip()
     try:
         parsed = httpx.URL(url if "://" in url else f"http://{url}")
-        valid = parsed.scheme in ("http", "https") and parsed.host and 0 < (parsed.port or 80) < 65536
+        valid = parsed.scheme in ("http", "https") and 0 < (parsed.port or 80) < 65536
+        valid = valid and _HOST.fullmatch(parsed.raw_host) is not None
     except (httpx.InvalidURL, ValueError):
         valid = False
     if "@" in url or "?" in url:  # not echoed: either may hold a secret
@@ -82,15 +85,20 @@ class XappClient:
     ) -> None:
         base = checked_url(url)
         self.url, self._timeout_s, self._has_token = str(base), timeout_s, bool(token)
-        self._http = httpx.Client(
-            base_url=base,
-            headers=auth_headers(token) | {"content-type": "application/json"},
-            timeout=timeout_s,
-            verify=tls_context(ca_file),
-            # A proxy's loopback is not ours.
-            trust_env=not is_loopback(base.host),
-            transport=transport,
-        )
+        try:
+            self._http = httpx.Client(
+                base_url=base,
+                headers=auth_headers(token) | {"content-type": "application/json"},
+                timeout=timeout_s,
+                verify=tls_context(ca_file),
+                # A proxy's loopback is not ours.
+                trust_env=not is_loopback(base.host),
+                transport=transport,
+            )
+        except (ImportError, ValueError, httpx.InvalidURL):
+            raise InputError(
+                "only an HTTP proxy can be used; mend or unset HTTP_PROXY, HTTPS_PROXY and ALL_PROXY"
+            ) from None
 
     def __enter__(self) -> Self:
         return self
@@ -139,7 +147,8 @@ class XappClient:
             )
         if "WRONG_VERSION_NUMBER" in str(error) or "RECORD_LAYER_FAILURE" in str(error):
             return RefusedError(f"{self.url} does not speak TLS; use http://")
-        return UnavailableError(f"cannot reach {self.url}: {str(error) or type(error).__name__}")
+        cause = str(error).rstrip(".") or type(error).__name__
+        return UnavailableError(f"cannot reach {self.url}: {cause}")
 
     def _refusal(self, status: int, content: bytes) -> CranError:
         if status == 401:

@@ -57,7 +57,7 @@ def test_no_process_is_left(tmp_path, ending):
 
 def test_a_first_start_says_what_it_waits_for_and_can_be_interrupted(tmp_path):
     with Sim(tmp_path, "demo", env={"NUMBA_CACHE_DIR": str(tmp_path)}, wait=False) as sim:
-        sim.wait_to_say("Compiling")
+        sim.wait_to_say("A first start compiles")
         (xapp,) = psutil.Process(sim.process.pid).children(recursive=True)
         sim.process.send_signal(signal.SIGINT)
         assert sim.process.wait(30) == 130

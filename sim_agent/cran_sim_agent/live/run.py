@@ -104,7 +104,7 @@ class Run:
             awaited = waited_s < {"down": self._plan.wait_s, "starting": COMPILE_LIMIT_S, "ready": 0}[xapp]
             if not awaited and not self._kernel.is_alive():
                 return
-            news = "Compiling the network model. A first start takes about a minute; later ones use a cache."
+            news = "Loading the network model. A first start compiles it, for about a minute."
             if awaited and xapp == "down":
                 news = f"Waiting up to {self._plan.wait_s:g} s for the xApp at {client.url}."
             if waited_s > QUIET_S and news != said:

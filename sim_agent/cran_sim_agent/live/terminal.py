@@ -88,7 +88,7 @@ class Terminal:
         heading.add_row(Text(self._position(view.latest), "bold"), *bar)
         # In a short terminal, the means so far matter more than this epoch.
         fits = 2 * len(view.standings) + 8 <= self._console.height
-        return Group("", heading, *([now] if fits else []), _standings(view))
+        return Group("", heading, Group(now, "") if fits else Group(), _standings(view))
 
 
 def _table(first: str, *others: str) -> Table:

@@ -1,0 +1,54 @@
+import subprocess
+
+import pytest
+
+from cran_sim_agent.client import RefusedError, XappClient, checked_url
+from cran_xapp.errors import InputError
+from tools import require_tool
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("localhost:8080", "http://localhost:8080"),
+        (" http://[::1]:8080/ ", "http://[::1]:8080"),
+        ("https://my_xapp.ric.example/near-rt/decide", "https://my_xapp.ric.example/near-rt"),
+    ],
+)
+def test_an_address_as_people_type_it(typed, meant):
+    assert str(checked_url(typed)).rstrip("/") == meant
+
+
+@pytest.mark.parametrize("typed", ["", "http://[bad", "a..b", "a b", "host:99999", "http://me:secret@host"])
+def test_a_broken_address_is_refused_with_no_secret_shown(typed):
+    with pytest.raises(InputError, match="--url") as refusal:
+        checked_url(typed)
+    assert "secret" not in str(refusal.value)
+
+
+def test_an_unusable_proxy_is_named(monkeypatch):
+    monkeypatch.setenv("all_proxy", "ftp://127.0.0.1")
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(InputError, match="ALL_PROXY"):
+        XappClient("xapp.example")
+
+
+def test_a_private_certificate_needs_its_file(start_xapp, tmp_path):
+    key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
+    request = [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=xapp",
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+    ]
+    subprocess.run([require_tool("openssl"), *request, "-keyout", key, "-out", cert], check=True)
+    url = start_xapp("--tls-cert", cert, "--tls-key", key, verify=False).url
+    with XappClient(url, timeout_s=30) as client, pytest.raises(RefusedError, match="--ca-file"):
+        client.get("/policies")
+    with XappClient(url, ca_file=cert, timeout_s=30) as client:
+        assert client.get("/policies")["default"] == "pchac"
