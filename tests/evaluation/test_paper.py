@@ -80,7 +80,10 @@ def test_the_verdicts_follow_the_run(report):
     verdicts = {row["claim"]: row["verdict"] for row in rows(report, "verdicts")}
     assert verdicts["PCHAC beats the baseline in profit"] == "direction only"
     # These learners only copy the baseline.
-    assert verdicts["Adaptive control betters the baseline in profit, p95 and energy"] == "not reproduced"
+    assert (
+        verdicts["Adaptive control betters the baseline in profit, p95 and energy, at 200 users"]
+        == "not reproduced"
+    )
 
 
 def test_the_page_has_every_table_and_figure(report, tmp_path, open_report):

@@ -1,6 +1,7 @@
 """Runs one job for each seed, in parallel. A job's result depends on its seed alone."""
 
 import random
+import warnings
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -17,6 +18,8 @@ class Pool:
     """The same worker processes serve every `map`."""
 
     def __init__(self, workers: int | None, seeds: Sequence[int]) -> None:
+        # joblib takes the import of torch for a leak, and replaces the worker between jobs. Nothing is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         self._seeds = seeds
         self._workers = min(workers or cpu_count(), len(seeds))
 

@@ -109,7 +109,12 @@ def _overall(judge: _Judge) -> list[Claim]:
 
     sla = [Comparison(each, "SLA met", estimate(met(each) - met("baseline"))) for each in ADAPTIVE]
     return [
-        Claim("Abstract", "Adaptive control betters the baseline in profit, p95 and energy", "", kpis),
+        Claim(
+            "Abstract",
+            "Adaptive control betters the baseline in profit, p95 and energy, at 200 users",
+            "",
+            kpis,
+        ),
         Claim(
             "Abstract", "Adaptive control meets the SLA more often than the baseline, over all loads", "", sla
         ),

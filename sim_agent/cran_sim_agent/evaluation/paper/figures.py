@@ -162,6 +162,7 @@ def radar(results: Results) -> Figure:
             "angle": 90,
             "tickangle": 90,
             "showline": False,
+            "ticks": "",
             "tickvals": [0.25, 0.5, 0.75],
             "gridcolor": plots.FAINT,
         },

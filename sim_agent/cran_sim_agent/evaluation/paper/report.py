@@ -13,8 +13,9 @@ PRINTED = ("table-4", "table-5", "verdicts")
 METHOD = (
     f"This repeats section 6 of “{TITLE}” on our own simulator. Every method chooses from the paper's 160 "
     "actions, with no guard, on the same snapshots. The learners are trained anew for each seed and number "
-    "of users, at the paper's budgets. After ± stands the paper's interval, 1.96 deviations over the root "
-    "of the number of seeds.",
+    "of users, at the paper's budgets. It gives none for MORL, which gets DQN's, and no number of batches "
+    "for PPO, which gets 40 and so sees ten times as many snapshots as the others. After ± stands the "
+    "paper's interval, 1.96 deviations over the root of the number of seeds.",
     "PCHAC, MORL and DDPG each have two forms. As published, they query the simulator with the true users "
     f"while deciding: PCHAC scores every action, MORL keeps a Pareto archive over {MORL_PREFERENCES} "
     "Dirichlet weights, and DDPG tries each split and sleep count. As served (dotted or hatched), they see "

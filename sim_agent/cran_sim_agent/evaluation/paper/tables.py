@@ -22,8 +22,8 @@ ECONOMICS = {
 }
 TIMING = (
     "Ours is each seed's median CPU time for a decision, from request to reply, without HTTP, and with the "
-    "learners run in torch. It depends on the machine, so a repeat changes it. The paper's times include a "
-    "run of its simulator, on its own hardware."
+    "learners run in torch. It depends on the machine, so a repeat changes it. The paper's times are from "
+    "its own hardware, and seem to include a run of its simulator: its baseline takes 2 ms."
 )
 
 

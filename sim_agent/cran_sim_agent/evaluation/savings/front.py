@@ -76,9 +76,9 @@ def figure(results: Results) -> Figure:
     points, plot = _points(results), plots.canvas(460, cols=2, horizontal_spacing=0.09)
     for col, (cost, (title, scale)) in enumerate(AXES.items(), 1):
         _draw(plot, col, points, cost, scale)
-        # Many constant actions are far worse than anything worth reading.
+        # The baseline and many constant actions are far worse than the rest, and would crowd it.
         shown = [
-            getattr(each, cost) * scale for each in (*_front(points, cost), *points) if each.kind != ACTION
+            getattr(each, cost) * scale for each in points if each.kind != ACTION and each.name != "baseline"
         ]
         margin = 0.15 * (max(shown) - min(shown)) + 0.5
         plot.update_yaxes(title_text=title, range=[min(shown) - margin, max(shown) + margin], col=col)
@@ -86,7 +86,7 @@ def figure(results: Results) -> Figure:
     note = (
         "Lower right is better. The front joins the points that nothing but the oracle beats on both axes. "
         "Crosses are PCHAC with weights from latency only to energy only. Grey dots are the actions of the "
-        "paper's grid, each held throughout; the worst lie above the frame."
+        "paper's grid, each held throughout; the worst, and often the baseline, lie above the frame."
     )
     return Figure("pareto", "The Pareto front: electricity against service", plot, note)
 
