@@ -62,6 +62,5 @@ for site, n_users in ((reference_site(), 200), (random_site(100, 0), 5000)):
     for snapshot in pair:
         snapshot()
     own, theirs = map(median, zip(*([per_second(each) for each in pair] for _ in range(ROUNDS)), strict=True))
-    print(
-        f"{len(site.rus)} RUs x {n_users} users: {own:,.0f} a second, CRRM {theirs:,.1f}, ratio {own / theirs:.1f}"
-    )
+    size = f"{len(site.rus)} RUs x {n_users} users"
+    print(f"{size}: {own:,.0f} a second, CRRM {theirs:,.1f}, ratio {own / theirs:.1f}")

@@ -48,6 +48,8 @@ def _on_hold(situation: Situation) -> list[int]:
         return []
     # However long the epochs, one measurement must have seen the RU awake.
     since_s = situation.now_s - max(hold_s, 1.5 * situation.epoch_s)
+    if not memory.switches or memory.switches[-1][1] <= since_s:
+        return []
     return [ru for ru, at_s, _ in memory.switches if at_s > since_s and ru not in memory.asleep]
 
 
@@ -55,7 +57,6 @@ def knobs_on_hold(situation: Situation) -> bool:
     memory, limits = situation.memory, situation.site.limits
     return (
         memory is not None
-        and memory.knobs_changed_at_s is not None
         and situation.now_s - memory.knobs_changed_at_s < limits.min_knob_hold_s
         and memory.split in limits.splits
         and memory.tdd_dl in limits.tdd_dl
@@ -77,6 +78,16 @@ def nearest(levels: tuple[float, ...], value: float) -> float:
 
 def confine(config: Config, situation: Situation, bounds: Bounds, reasons: list[Reason]) -> Config:
     """The nearest configuration within the bounds, coverage aside. Adds a reason for each change."""
+    split, tdd_dl, mec_fraction, asleep = config
+    if (
+        split in bounds.splits
+        and tdd_dl in bounds.tdd_ratios
+        and mec_fraction in bounds.mec_fractions
+        and len(asleep) <= bounds.max_asleep
+        and asleep.isdisjoint(bounds.keep_awake)
+        and not situation.unavailable
+    ):
+        return config
     knobs = (
         config.split if config.split in bounds.splits else bounds.splits[0],
         nearest(bounds.tdd_ratios, config.tdd_dl),

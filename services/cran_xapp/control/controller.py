@@ -1,20 +1,21 @@
 """One site's decisions: from a request, through a policy and the guard, to a reply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from cran_xapp.control.bounds import confine, guarded_bounds, open_bounds
-from cran_xapp.control.explain import explain, named
+from cran_xapp.control.explain import explain
 from cran_xapp.control.guard import Guard
 from cran_xapp.control.intent import NO_INTENT, Intent
-from cran_xapp.control.memory import Belief, Memory, MemoryCodec
+from cran_xapp.control.memory import NEVER, NO_BELIEF, Memory
 from cran_xapp.control.messages import DecideReply, DecideRequest
 from cran_xapp.control.pchac import Pchac
 from cran_xapp.control.plausibility import telemetry_fault
 from cran_xapp.control.policies import Baseline, BatchPolicy, Policy, ProposalError, Threshold
 from cran_xapp.control.reasons import about_rus, reason
-from cran_xapp.control.situation import VALID_EPOCHS, Situation, read_situation
+from cran_xapp.control.situation import VALID_EPOCHS, Reader, Situation
 from cran_xapp.control.twin.twin import Appraisal, Twin
-from cran_xapp.errors import InputError, NotFoundError, listed, quoted, suggest
+from cran_xapp.errors import InputError, NotFoundError, quoted, suggest
 from cran_xapp.ran.score import Goal, goal_of
 from cran_xapp.ran.site import Config, Site
 
@@ -22,6 +23,7 @@ BUILT_IN = ("pchac", "baseline", "threshold")
 # The `policy` of a reply that the guard made alone, because the telemetry could not be trusted.
 GUARD = "guard"
 SWITCH_MEMORY_EPOCHS = 128
+_BLANK = Memory(NEVER, NEVER, "2", 0.0, NEVER, frozenset(), [], NO_BELIEF)
 
 
 class Controller:
@@ -41,7 +43,8 @@ class Controller:
         self.refused = dict(refused or {})
         self._pchac = Pchac(self.twin)
         self._guard = Guard(self._pchac)
-        self._codec = MemoryCodec(site)
+        self._reader = Reader(site)
+        self._names = lru_cache(maxsize=1024)(site.names)
         self._goal = goal_of(site)
         self.policies: dict[str, Policy] = {
             "pchac": self._pchac,
@@ -55,7 +58,7 @@ class Controller:
             why = self.refused.get(request.policy)
             unknown = f"there is no policy {quoted(request.policy)}; {suggest(request.policy, self.policies)}"
             raise NotFoundError(why or unknown, "policy")
-        situation = read_situation(request, self.site, self._codec)
+        situation = self._reader.read(request)
         if intent.weights and self.guarded and not request.weights:
             situation.weights = intent.weights
         return situation
@@ -73,26 +76,23 @@ class Controller:
     def decide_many(
         self, requests: Sequence[DecideRequest], intent: Intent = NO_INTENT
     ) -> list[DecideReply | InputError]:
-        """As `decide` for each request, with one inference for all that name the same model."""
-        results: dict[int, DecideReply | InputError] = {}
-        by_policy: dict[str, dict[int, Situation]] = {}
-        for at, request in enumerate(requests):
+        """As `decide` for requests that all name the same policy, with one inference if it is a model."""
+        read: list[Situation | InputError] = []
+        for request in requests:
             try:
-                situation = self.read(request, intent)
+                read.append(self.read(request, intent))
             except InputError as error:
-                results[at] = error
-            else:
-                by_policy.setdefault(request.policy, {})[at] = situation
-        for name, situations in by_policy.items():
-            policy = self.policies[name]
-            proposals: Sequence[Config | ProposalError | None]
-            if isinstance(policy, BatchPolicy):
-                proposals = policy.propose_many(list(situations.values()))
-            else:
-                proposals = [self._propose(name, situation) for situation in situations.values()]
-            for (at, situation), proposal in zip(situations.items(), proposals, strict=True):
-                results[at] = self._conclude(requests[at], situation, proposal, intent)
-        return [results[at] for at in range(len(requests))]
+                read.append(error)
+        name, situations = requests[0].policy, [each for each in read if isinstance(each, Situation)]
+        proposals: Iterator[Config | ProposalError | None]
+        if situations and isinstance(policy := self.policies[name], BatchPolicy):
+            proposals = iter(policy.propose_many(situations))
+        else:
+            proposals = (self._propose(name, situation) for situation in situations)
+        return [
+            self._conclude(request, each, next(proposals), intent) if isinstance(each, Situation) else each
+            for request, each in zip(requests, read, strict=True)
+        ]
 
     def warm_up(self) -> None:
         load: list[float | None] = [0.1] * len(self.site.rus)
@@ -114,62 +114,61 @@ class Controller:
         proposal: Config | ProposalError | None,
         intent: Intent,
     ) -> DecideReply:
-        name, reasons, goal = request.policy, situation.reasons, self.goal(situation, intent)
-        appraisal = None
+        name, reasons = request.policy, situation.reasons
         if isinstance(proposal, ProposalError):
             reasons.append(reason("model_fallback", f"{name} {proposal}"))
             name, proposal = "pchac", None
         if situation.unavailable:
             reasons.append(about_rus("unavailable", self.site, situation.unavailable))
+            proposal = proposal and proposal._replace(asleep=proposal.asleep | situation.unavailable)
+        if proposal and not self.guarded:
+            return self._reply(situation, name, proposal, None)
 
-        if proposal is None and not self.guarded:
+        goal = self.goal(situation, intent)
+        if not self.guarded:
             appraisal = self._pchac.plan(situation, open_bounds(situation), goal, reasons)
-            config = appraisal.config
-        elif proposal is not None and (name == "baseline" or not self.guarded):
-            config = proposal
-            if situation.unavailable:
-                config = proposal._replace(asleep=proposal.asleep | situation.unavailable)
-            if self.guarded and telemetry_fault(situation) is None:
-                (appraisal,) = self.twin.appraise(situation, [config], goal)
         elif fault := telemetry_fault(situation):
+            if proposal and name == "baseline":
+                return self._reply(situation, name, proposal, None)
             reasons.append(fault)
             all_awake = situation.ordered._replace(asleep=frozenset())
-            name, config = GUARD, confine(all_awake, situation, open_bounds(situation), [])
+            return self._reply(
+                situation, GUARD, confine(all_awake, situation, open_bounds(situation), []), None
+            )
+        elif proposal and name == "baseline":
+            (appraisal,) = self.twin.appraise(situation, [proposal], goal)
         else:
-            if situation.unmeasured:
-                reasons.append(about_rus("not_measured", self.site, situation.unmeasured))
-            if intent.policy_ids:
-                reasons.append(reason("a1_policy", listed(intent.policy_ids, 50)))
             name, appraisal, changes = self._guard.rule(situation, name, proposal, intent, goal)
-            config = appraisal.config
             reasons += changes
-            if not appraisal.sla_met:
-                reasons.append(reason("sla_unreachable"))
 
-        reply = self._reply(situation, name, config, appraisal)
-        if request.explain and appraisal:
+        reply = self._reply(situation, name, appraisal.config, appraisal)
+        if request.explain:
             bounds = guarded_bounds(situation, intent) if self.guarded else open_bounds(situation)
-            reply["explain"] = explain(self._pchac, situation, config, bounds, goal)
+            reply["explain"] = explain(self._pchac, situation, appraisal.config, bounds, goal)
         return reply
 
     def _reply(
         self, situation: Situation, policy: str, config: Config, appraisal: Appraisal | None
     ) -> DecideReply:
-        ids, memory = self.site.ru_ids, situation.memory
+        names, memory, (split, tdd_dl, mec_fraction, asleep) = self._names, situation.memory, config
         maybe_asleep = surely_asleep = situation.current.asleep
         if situation.possibly_asleep:
             surely_asleep -= situation.possibly_asleep
         if memory and situation.measured_at_s is not None and situation.measured_at_s <= memory.decided_at_s:
             # The measurement predates the last reply, which may or may not be in force by now.
             maybe_asleep, surely_asleep = maybe_asleep | memory.asleep, surely_asleep & memory.asleep
+        remembers = appraisal or self.guarded
         return {
-            "config": named(self.site, config),
-            "wake": [ids[ru] for ru in sorted(maybe_asleep - config.asleep)],
-            "sleep": [ids[ru] for ru in sorted(config.asleep - surely_asleep)],
+            "config": {
+                "split": split,
+                "tdd_dl": tdd_dl,
+                "mec_fraction": mec_fraction,
+                "asleep": [*names(asleep)],
+            },
+            "wake": [*names(maybe_asleep - asleep)],
+            "sleep": [*names(asleep - surely_asleep)],
             "valid_for_s": VALID_EPOCHS * situation.epoch_s,
-            "state": self._codec.encode(_remember(situation, config, appraisal))
-            if appraisal or self.guarded
-            else "",
+            "state": self._reader.codec.encode(_remember(situation, config, appraisal)) if remembers else "",
             "policy": policy,
             "site": self.site.name,
             "sla_met": appraisal.sla_met if appraisal else None,
@@ -179,17 +178,17 @@ class Controller:
 
 
 def _remember(situation: Situation, config: Config, appraisal: Appraisal | None) -> Memory:
-    last, ordered, now_s = situation.memory, situation.ordered, situation.now_s
-    switched = (ordered.asleep - situation.possibly_asleep) ^ config.asleep
+    last, ordered, now_s = situation.memory or _BLANK, situation.ordered, situation.now_s
+    split, tdd_dl, _, asleep = config
+    switches, switched = last.switches, (ordered.asleep - situation.possibly_asleep) ^ asleep
     since_s = now_s - max(SWITCH_MEMORY_EPOCHS * situation.epoch_s, situation.site.limits.min_awake_s)
-    switches = (
-        [each for each in last.switches if each[1] > since_s and each[0] not in switched] if last else []
-    )
-    switches += [(ru, now_s, round(situation.connected, 1)) for ru in sorted(switched)]
-    knobs_changed_at_s = now_s if config[:2] != ordered[:2] else last.knobs_changed_at_s if last else None
-    belief = appraisal.belief if appraisal else last.belief if last else Belief()
+    if switched or (switches and switches[0][1] <= since_s):
+        switches = [each for each in switches if each[1] > since_s and each[0] not in switched]
+        switches += [(ru, now_s, situation.connected) for ru in sorted(switched)]
+    knobs_s = last.knobs_changed_at_s if split == ordered.split and tdd_dl == ordered.tdd_dl else now_s
     # Only a measurement that was believed sets the mark that a replay falls behind.
-    measured_at_s = situation.measured_at_s if appraisal else last.measured_at_s if last else None
+    measured_s = situation.measured_at_s if appraisal else None
     return Memory(
-        now_s, measured_at_s, config.split, config.tdd_dl, config.asleep, knobs_changed_at_s, switches, belief
-    )
+        now_s, last.measured_at_s if measured_s is None else measured_s, split, tdd_dl, knobs_s,
+        asleep, switches, appraisal.belief if appraisal else last.belief,
+    )  # fmt: skip

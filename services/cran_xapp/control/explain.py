@@ -14,12 +14,11 @@ RUNNERS_UP = 5
 
 
 def named(site: Site, config: Config) -> Configuration:
-    ids = site.ru_ids
     return {
         "split": config.split,
         "tdd_dl": config.tdd_dl,
         "mec_fraction": config.mec_fraction,
-        "asleep": [ids[ru] for ru in sorted(config.asleep)],
+        "asleep": site.names(config.asleep),
     }
 
 

@@ -10,6 +10,7 @@ from cran_xapp.control.pchac import Pchac
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.situation import Situation
 from cran_xapp.control.twin.twin import Appraisal
+from cran_xapp.errors import listed
 from cran_xapp.ran.score import Goal
 from cran_xapp.ran.site import Config
 
@@ -46,6 +47,12 @@ class Guard:
             # A hold is there to stop dithering, not to keep the SLA missed.
             if held.appraisal.sla_met or held.appraisal.value >= ruling.appraisal.value:
                 ruling = held._replace(reasons=[*held.reasons, reason("knob_hold")])
+        if situation.unmeasured:
+            ruling.reasons.insert(0, about_rus("not_measured", situation.site, situation.unmeasured))
+        if intent.policy_ids:
+            ruling.reasons.insert(0, reason("a1_policy", listed(intent.policy_ids, 50)))
+        if not ruling.appraisal.sla_met:
+            ruling.reasons.append(reason("sla_unreachable"))
         return ruling
 
     def _within(

@@ -1,19 +1,27 @@
 """The reply's `state`: all that one decision hands to the next, since the service keeps nothing."""
 
 import binascii
+import math
+import struct
 import zlib
-from typing import Annotated, Literal, NamedTuple
+from itertools import starmap
+from typing import NamedTuple
 
-from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic_core import to_json
 
 from cran_xapp.control.messages import MAX_STATE_CHARS
-from cran_xapp.ran.settings import MAX_RUS, SplitName, TddRatio
+from cran_xapp.ran.settings import SplitName
 from cran_xapp.ran.site import Site
 
 VERSION = 1
 MAX_LOG_DEMAND = 12.0
 PRIOR_LOG_DEMAND_VARIANCE = 0.04
+NEVER = -math.inf
+
+# A state is the base64 of a checksum, this head, a byte for each sleeping RU, the switches and the crowd map.
+_HEAD = struct.Struct("<Bdd?ddddHH")
+_SWITCH = struct.Struct("<Bdf")
+_CHECKSUM_BYTES = 4
 
 
 class Belief(NamedTuple):
@@ -24,36 +32,20 @@ class Belief(NamedTuple):
     crowd: bytes = b""  # where they gather; empty for an even spread
 
 
+NO_BELIEF = Belief()
+
+
 class Memory(NamedTuple):
-    """Times are Unix seconds."""
+    """Times are Unix seconds, or `NEVER`."""
 
     decided_at_s: float
-    measured_at_s: float | None
+    measured_at_s: float
     split: SplitName
     tdd_dl: float
+    knobs_changed_at_s: float
     asleep: frozenset[int]
-    knobs_changed_at_s: float | None
-    switches: list[tuple[int, float, float]]  # recent ones: the RU, when, and the users connected then
+    switches: list[tuple[int, float, float]]  # the RU, when, and the users connected then; oldest first
     belief: Belief
-
-
-_Ru = Annotated[int, Field(ge=0, lt=MAX_RUS)]
-_WIRE = TypeAdapter(
-    tuple[
-        Literal[1],
-        int,
-        float,
-        float | None,
-        SplitName,
-        TddRatio,
-        frozenset[_Ru],
-        float | None,
-        list[tuple[_Ru, float, float]],
-        Annotated[float, Field(ge=-MAX_LOG_DEMAND, le=MAX_LOG_DEMAND)],
-        Annotated[float, Field(ge=0, le=1)],
-    ],
-    config=ConfigDict(allow_inf_nan=False),
-).validator
 
 
 class MemoryCodec:
@@ -62,19 +54,50 @@ class MemoryCodec:
         self._site_tag = zlib.crc32(to_json([site.name, site.ru_ids]))
 
     def encode(self, memory: Memory) -> str:
-        belief = memory.belief
-        packed = to_json((VERSION, self._site_tag, *memory[:-1], *belief[:-1])) + b"\n" + belief.crowd
-        return binascii.b2a_base64(packed, newline=False).decode()
+        decided_s, measured_s, split, tdd_dl, knobs_s, asleep, switches, (demand, variance, crowd) = memory
+        head = _HEAD.pack(
+            VERSION, decided_s, measured_s, split == "7.2", tdd_dl, knobs_s,
+            demand, variance, len(asleep), len(switches),
+        )  # fmt: skip
+        packed = b"".join((head, bytes(sorted(asleep)), *starmap(_SWITCH.pack, switches), crowd))
+        return binascii.b2a_base64(self._checksum(packed) + packed, newline=False).decode()
 
     def decode(self, state: str) -> Memory | None:
         """None if the state is damaged, from another format or from another site."""
-        if len(state) > MAX_STATE_CHARS:
-            return None
         try:
-            text, _, crowd = binascii.a2b_base64(state).partition(b"\n")
-            _, site_tag, *fields, log_demand, variance = _WIRE.validate_json(text)
-        except ValueError:
+            sent = binascii.a2b_base64(state[:MAX_STATE_CHARS])
+            packed = sent[_CHECKSUM_BYTES:]
+            (
+                version,
+                decided_s,
+                measured_s,
+                split72,
+                tdd_dl,
+                knobs_s,
+                demand,
+                variance,
+                n_asleep,
+                n_switches,
+            ) = _HEAD.unpack_from(packed)
+            switches_at = _HEAD.size + n_asleep
+            crowd_at = switches_at + n_switches * _SWITCH.size
+            asleep, records = packed[_HEAD.size : switches_at], packed[switches_at:crowd_at]
+            switches = list(_SWITCH.iter_unpack(records))
+        except (ValueError, struct.error):
             return None
-        memory = Memory._make((*fields, Belief(log_demand, variance, crowd)))
-        last_ru = max(max(memory.asleep, default=0), max(memory.switches, default=(0,))[0])
-        return memory if site_tag == self._site_tag and last_ru < self._n_rus else None
+        # Anyone can make a checksum, so what the kernel would index or compute with is checked too.
+        if not (
+            version == VERSION
+            and sent[:_CHECKSUM_BYTES] == self._checksum(packed)
+            and max(b"\0" + asleep + records[:: _SWITCH.size]) < self._n_rus
+            and 0 < tdd_dl < 1
+            and abs(demand) <= MAX_LOG_DEMAND
+            and 0 <= variance <= 1
+        ):
+            return None
+        belief = Belief(demand, variance, packed[crowd_at:])
+        split: SplitName = "7.2" if split72 else "2"
+        return Memory(decided_s, measured_s, split, tdd_dl, knobs_s, frozenset(asleep), switches, belief)
+
+    def _checksum(self, packed: bytes) -> bytes:
+        return zlib.crc32(packed, self._site_tag).to_bytes(_CHECKSUM_BYTES)

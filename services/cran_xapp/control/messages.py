@@ -1,10 +1,9 @@
 """The request and reply of `POST /decide`."""
 
 import codecs
-from datetime import UTC, datetime
 from typing import Annotated, NotRequired, TypeAlias, TypeVar
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
 
 from cran_xapp.errors import from_validation
@@ -13,14 +12,6 @@ from cran_xapp.ran.settings import MAX_RUS, EpochS, Fraction, Split, SplitName, 
 MAX_REQUEST_BYTES = 1 << 20
 MAX_USERS = 1_000_000
 MAX_STATE_CHARS = 32_768
-_EARLIEST, _LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
-
-
-def _in_range(time: datetime) -> datetime:
-    if not _EARLIEST <= time <= _LATEST:
-        raise ValueError("should lie between the years 1900 and 9000")
-    return time
-
 
 Item = TypeVar("Item")
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -30,7 +21,6 @@ Bounded: TypeAlias = Annotated[list[Item], Field(max_length=4 * MAX_RUS, fail_fa
 Keyed: TypeAlias = Annotated[dict[str, Item], Field(max_length=4 * MAX_RUS)]
 Users = Annotated[float, Field(ge=0, le=MAX_USERS)]
 Loads = Annotated[Bounded[Fraction | None] | Keyed[Fraction | None], FIRST_FIT]
-Time = Annotated[AwareDatetime, AfterValidator(_in_range)]
 
 
 class Message(BaseModel):
@@ -40,7 +30,8 @@ class Message(BaseModel):
 class Current(Message):
     """What was in force during the measurement. What it leaves out is the baseline's."""
 
-    split: Split | None = None
+    # Text comes first, as it needs no conversion in Python.
+    split: Annotated[SplitName | Split, FIRST_FIT] | None = None
     tdd_dl: TddRatio | None = None
     mec_fraction: Fraction | None = None
     asleep: Bounded[str] | None = None
@@ -53,8 +44,10 @@ class Context(Message):
     site: str | None = Field(None, description="Needed only when the service has several sites.")
     current: Current | None = None
     state: str | None = Field(None, description="The last reply's `state`, unchanged.")
-    now: Time | None = Field(None, description="The server's clock unless sent.")
-    measured_at: Time | None = Field(None, description="The end of the measurement. Stale after 3 epochs.")
+    now: AwareDatetime | None = Field(None, description="The server's clock unless sent.")
+    measured_at: AwareDatetime | None = Field(
+        None, description="The end of the measurement. Stale after 3 epochs."
+    )
     epoch_s: EpochS | None = Field(None, description="The caller's decision period, if not the site's.")
     unavailable: Bounded[str] | None = Field(None, description="Failed or locked RUs: never woken.")
     weights: Weights | None = None

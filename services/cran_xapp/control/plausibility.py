@@ -1,5 +1,6 @@
 """Telemetry that no decision should rest on."""
 
+from cran_xapp.control.memory import NEVER
 from cran_xapp.control.messages import Reason
 from cran_xapp.control.reasons import reason
 from cran_xapp.control.situation import USERS_THAT_SHOW, VALID_EPOCHS, Situation
@@ -17,21 +18,18 @@ def telemetry_fault(situation: Situation) -> Reason | None:
                 "stale_telemetry",
                 f"the measurement ended {abs(age_s):.0f} s {side} now, which is over {VALID_EPOCHS} epochs",
             )
-        last_s = situation.memory and situation.memory.measured_at_s
-        if last_s and measured_at_s < last_s <= situation.now_s + VALID_EPOCHS * situation.epoch_s:
+        last_s = situation.memory.measured_at_s if situation.memory else NEVER
+        if measured_at_s < last_s <= situation.now_s + VALID_EPOCHS * situation.epoch_s:
             return reason("stale_telemetry", "the measurement is older than the one before, as in a replay")
-    highest = max(filter(None, situation.ru_load), default=0.0)
-    if highest == 0:
+    if not any(situation.ru_load):
         if len(situation.current.asleep) + len(situation.unmeasured) == len(situation.ru_load):
             return reason("implausible_telemetry", "no awake RU reported a load")
         if situation.connected >= USERS_THAT_SHOW:
             return reason(
                 "implausible_telemetry", f"every load is 0 with {situation.connected:g} users connected"
             )
-    elif (
-        situation.connected == 0
-        and highest > LOAD_THAT_NEEDS_USERS
-        and None not in (situation.ru_users or ())
-    ):
-        return reason("implausible_telemetry", f"an RU has a load of {highest:g} with nobody connected")
+    elif situation.connected == 0 and None not in (situation.ru_users or ()):
+        highest = max(filter(None, situation.ru_load))
+        if highest > LOAD_THAT_NEEDS_USERS:
+            return reason("implausible_telemetry", f"an RU has a load of {highest:g} with nobody connected")
     return None

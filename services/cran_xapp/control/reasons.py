@@ -39,4 +39,4 @@ def reason(code: str, detail: str = "") -> Reason:
 
 
 def about_rus(code: str, site: Site, rus: Iterable[int]) -> Reason:
-    return reason(code, listed(site.ru_ids[ru] for ru in sorted(rus)))
+    return reason(code, listed(site.names(rus)))

@@ -1,13 +1,15 @@
 """A request, checked against its site and put in the site's order."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cran_xapp.control.memory import Memory, MemoryCodec
 from cran_xapp.control.messages import DecideRequest, Reason
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.errors import InputError, quoted, suggest
-from cran_xapp.ran.settings import Weights
+from cran_xapp.ran.settings import SplitName, Weights
 from cran_xapp.ran.site import Config, Site
 
 VALID_EPOCHS = 3
@@ -29,6 +31,7 @@ class Situation:
     ru_users: Counters | None
     connected: float
     current: Config  # in force during the measurement, corrected by what the counters show
+    ordered: Config  # what the network is headed for: the last reply while it is valid, else `current`
     unmeasured: frozenset[int]  # awake, with no usable load
     possibly_asleep: frozenset[int]  # in `current.asleep` only because they were silent
     unavailable: frozenset[int]
@@ -39,91 +42,105 @@ class Situation:
     memory: Memory | None
     reasons: list[Reason]
 
-    @property
-    def ordered(self) -> Config:
-        """What the network is headed for: the last reply while it is valid, else `current`."""
-        last = self.memory
-        if last is None or self.now_s - last.decided_at_s > VALID_EPOCHS * self.epoch_s:
-            return self.current
-        return Config(last.split, last.tdd_dl, self.current.mec_fraction, last.asleep)
 
+class Reader:
+    """Reads one site's requests. It is on every request's path, so the usual case skips what it can."""
 
-def read_situation(request: DecideRequest, site: Site, codec: MemoryCodec) -> Situation:
-    reasons: list[Reason] = []
-    ru_load = per_ru(site, "ru_load", request.ru_load)
-    fh_load = None if request.fh_load is None else per_ru(site, "fh_load", request.fh_load)
-    ul_load = None if request.ul_load is None else per_ru(site, "ul_load", request.ul_load)
-    if isinstance(request.connected, float):
-        ru_users, connected = None, request.connected
-    else:
-        ru_users = per_ru(site, "connected", request.connected)
-        connected = float(sum(filter(None, ru_users)))
-    unavailable = named_rus(site, "unavailable", request.unavailable) if request.unavailable else NOBODY
+    def __init__(self, site: Site) -> None:
+        self.site, self.codec = site, MemoryCodec(site)
+        self._n_rus = len(site.rus)
+        self._config = lru_cache(maxsize=1024)(self._resolve)
 
-    split, tdd_dl, mec_fraction, asleep = site.baseline_config
-    possibly_asleep = NOBODY
-    if (sent := request.current) is None:
-        reasons.append(reason("baseline_assumed"))
-        # If all are silent, some must be awake to say so, and no better guess exists.
-        if 0 in ru_load and any(ru_load):
-            silent = {ru for ru, load in enumerate(ru_load) if load == 0} - unavailable
-            others = [counters for counters in (fh_load, ul_load, ru_users) if counters]
-            asleep = possibly_asleep = frozenset(ru for ru in silent if not any(each[ru] for each in others))
-            if asleep:
-                reasons.append(about_rus("possibly_asleep", site, asleep))
-    else:
-        split, tdd_dl = sent.split or split, sent.tdd_dl or tdd_dl
-        mec_fraction = mec_fraction if sent.mec_fraction is None else sent.mec_fraction
-        if sent.asleep:
-            asleep = named_rus(site, "current.asleep", sent.asleep)
-            if busy := [ru for ru in asleep if ru_load[ru]]:
-                asleep = asleep.difference(busy)
+    def read(self, request: DecideRequest) -> Situation:
+        site, n_rus = self.site, self._n_rus
+        reasons: list[Reason] = []
+        ru_load, fh_load, ul_load = request.ru_load, request.fh_load, request.ul_load
+        if not isinstance(ru_load, list) or len(ru_load) != n_rus:
+            ru_load = per_ru(site, "ru_load", ru_load)
+        if fh_load is not None and (not isinstance(fh_load, list) or len(fh_load) != n_rus):
+            fh_load = per_ru(site, "fh_load", fh_load)
+        if ul_load is not None:
+            ul_load = per_ru(site, "ul_load", ul_load)
+        connected, ru_users = request.connected, None
+        if not isinstance(connected, float):
+            ru_users = per_ru(site, "connected", connected)
+            connected, ru_load = float(sum(filter(None, ru_users))), _without_stuck(ru_load, ru_users)
+        unavailable = named_rus(site, "unavailable", request.unavailable) if request.unavailable else NOBODY
+
+        possibly_asleep = unmeasured = NOBODY
+        if (sent := request.current) is None:
+            reasons.append(reason("baseline_assumed"))
+            current = site.baseline_config
+            if possibly_asleep := _silent(ru_load, fh_load, ul_load, ru_users) - unavailable:
+                current = current._replace(asleep=possibly_asleep)
+                reasons.append(about_rus("possibly_asleep", site, possibly_asleep))
+        else:
+            current = self._config(sent.split, sent.tdd_dl, sent.mec_fraction, *sent.asleep or ())
+            if any(map(ru_load.__getitem__, current.asleep)):
+                busy = [ru for ru in current.asleep if ru_load[ru]]
+                current = current._replace(asleep=current.asleep.difference(busy))
                 reasons.append(about_rus("sleep_ignored", site, busy))
-    if unavailable:
-        asleep = asleep.union(ru for ru in unavailable if not ru_load[ru])
+        if unavailable:
+            current = current._replace(
+                asleep=current.asleep.union(ru for ru in unavailable if not ru_load[ru])
+            )
+        if None in ru_load:
+            unmeasured = frozenset(ru for ru, load in enumerate(ru_load) if load is None) - current.asleep
 
-    if ru_users:
-        stuck = [
-            ru for ru, users in enumerate(ru_users) if (users or 0) >= USERS_THAT_SHOW and ru_load[ru] == 0
-        ]
-        if stuck and any(ru_load):
-            ru_load = [None if ru in stuck else load for ru, load in enumerate(ru_load)]
-    unmeasured = NOBODY
-    if None in ru_load:
-        unmeasured = frozenset(ru for ru, load in enumerate(ru_load) if load is None) - asleep
+        now, measured_at, epoch_s = request.now, request.measured_at, request.epoch_s or site.epoch_s
+        now_s = time.time() if now is None else now.timestamp()
+        memory, ordered = None, current
+        if request.state:
+            memory = self._recall(request.state, now_s + VALID_EPOCHS * epoch_s, reasons)
+            if memory and now_s - memory.decided_at_s <= VALID_EPOCHS * epoch_s:
+                ordered = Config(memory.split, memory.tdd_dl, current.mec_fraction, memory.asleep)
+        return Situation(
+            site, ru_load, fh_load, ul_load, ru_users, connected,
+            current, ordered, unmeasured, possibly_asleep, unavailable, request.weights or site.weights,
+            now_s, None if measured_at is None else measured_at.timestamp(), epoch_s, memory, reasons,
+        )  # fmt: skip
 
-    now_s = time.time() if request.now is None else request.now.timestamp()
-    epoch_s = request.epoch_s or site.epoch_s
-    memory = codec.decode(request.state) if request.state else None
-    if request.state and memory is None:
-        reasons.append(reason("state_dropped", "it is unreadable or belongs to another site"))
-    elif memory and memory.decided_at_s > now_s + VALID_EPOCHS * epoch_s:
-        memory = None
-        reasons.append(reason("state_dropped", "it comes from after `now`"))
-    return Situation(
-        site,
-        ru_load,
-        fh_load,
-        ul_load,
-        ru_users,
-        connected,
-        Config(split, tdd_dl, mec_fraction, asleep),
-        unmeasured,
-        possibly_asleep,
-        unavailable,
-        request.weights or site.weights,
-        now_s,
-        None if request.measured_at is None else request.measured_at.timestamp(),
-        epoch_s,
-        memory,
-        reasons,
-    )
+    def _resolve(
+        self, split: SplitName | None, tdd_dl: float | None, mec_fraction: float | None, *asleep: str
+    ) -> Config:
+        baseline = self.site.baseline
+        return Config(
+            split or baseline.split,
+            tdd_dl or baseline.tdd_dl,
+            baseline.mec_fraction if mec_fraction is None else abs(mec_fraction),
+            named_rus(self.site, "current.asleep", asleep),
+        )
+
+    def _recall(self, state: str, latest_s: float, reasons: list[Reason]) -> Memory | None:
+        memory = self.codec.decode(state)
+        if memory is None:
+            reasons.append(reason("state_dropped", "it is unreadable or belongs to another site"))
+        elif not memory.decided_at_s <= latest_s:
+            reasons.append(reason("state_dropped", "it comes from after `now`"))
+            return None
+        return memory
+
+
+def _silent(ru_load: Counters, *others: Counters | None) -> frozenset[int]:
+    """The RUs that report nothing but zeros. If all do, some must be awake to say so."""
+    if 0 not in ru_load or not any(ru_load):
+        return NOBODY
+    zero = (ru for ru, load in enumerate(ru_load) if load == 0)
+    return frozenset(ru for ru in zero if not any(counters and counters[ru] for counters in others))
+
+
+def _without_stuck(ru_load: Counters, ru_users: Counters) -> Counters:
+    """A load of 0 beside an RU's own users is no measurement. If every load is 0, the guard deals with it."""
+    if 0 not in ru_load or not any(ru_load):
+        return ru_load
+    pairs = zip(ru_load, ru_users, strict=True)
+    return [None if load == 0 and (users or 0) >= USERS_THAT_SHOW else load for load, users in pairs]
 
 
 def per_ru(site: Site, field: str, values: Counters | dict[str, float | None]) -> Counters:
     """Values in the site's order. An RU that an object leaves out was not measured."""
     if isinstance(values, dict):
-        named_rus(site, field, list(values))
+        named_rus(site, field, values)
         return [values.get(ru_id) for ru_id in site.ru_ids]
     if len(values) != len(site.rus):
         raise InputError(
@@ -134,7 +151,7 @@ def per_ru(site: Site, field: str, values: Counters | dict[str, float | None]) -
     return values
 
 
-def named_rus(site: Site, field: str, ru_ids: list[str]) -> frozenset[int]:
+def named_rus(site: Site, field: str, ru_ids: Iterable[str]) -> frozenset[int]:
     try:
         return frozenset(map(site.ru_index.__getitem__, ru_ids))
     except KeyError as error:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -132,6 +133,10 @@ class Site(Section):
         section, key = RU_DEFAULTS[setting]
         default = getattr(getattr(self, section), key)
         return np.array([default if (own := getattr(ru, setting)) is None else own for ru in self.rus], float)
+
+    def names(self, rus: Iterable[int]) -> list[str]:
+        """Their ids, in the site's order."""
+        return [self.ru_ids[ru] for ru in sorted(rus)]
 
     def with_settings(self, **sections: dict[str, Any]) -> "Site":
         """A copy with some settings replaced, as in `with_settings(latency={"core_ms": 10})`."""

@@ -31,11 +31,11 @@ TWIN_SHARES = (1.0, 0.34, 0.09, 0.015)
 SLA_PREFERENCE = 1.0
 
 # Relative deviations of a measured load and of the user count. The late ones grow with the telemetry's age.
-LOAD_DRIFT, LATE_LOAD_DRIFT = 0.035, 0.12
+LOAD_DRIFT, LATE_LOAD_DRIFT = 0.015, 0.12
 USER_DRIFT, LATE_USER_DRIFT = 0.01, 0.08
 UPLINK_DOUBT = 0.1  # without an uplink counter
 # Load that changes hands comes in whole users of about this airtime, and is misjudged by this share.
-LUMP, MOVED_DOUBT = 0.03, 0.15
+LUMP, MOVED_DOUBT = 0.03, 0.2
 # This share of the variance is common to all cells. The rest averages out past this many.
 COMMON_VARIANCE, FEW_CELLS = 0.3, 5
 
@@ -105,7 +105,7 @@ def _expected_score(
     if service.users <= 0:
         return score(kpis, goal)
     p95_ms = service.tail_access_ms + compute_ms(model, service.connected * (1 + more_users), mec_fraction)
-    rounded_ms = 1 / math.sqrt(math.sqrt(1 / p95_ms**4 + 1 / model.timeout_ms**4))
+    rounded_ms = 1 / math.sqrt(math.sqrt(math.sqrt(1 / p95_ms**8 + 1 / model.timeout_ms**8)))
     return score(_with_p95(kpis, max(rounded_ms, min(kpis.p95_latency_ms, goal.p95_latency_ms))), goal)
 
 

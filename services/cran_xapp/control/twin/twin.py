@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cran_xapp.control.memory import Belief
+from cran_xapp.control.memory import NO_BELIEF, Belief
 from cran_xapp.control.messages import Predicted
 from cran_xapp.control.situation import VALID_EPOCHS, Situation
 from cran_xapp.control.twin.bench import VERDICT_COLUMNS, Ground, appraise
@@ -55,8 +55,9 @@ class Appraisal(NamedTuple):
 def read_verdict(config: Config, row: list[float], evidence: Evidence) -> Appraisal:
     """A row that `bench.report` wrote, for `config` at the offload level that the row names."""
     kpis = Kpis._make(row[:7])
-    config = Config(config.split, config.tdd_dl, row[9], config.asleep)
-    *_, reading, goal = evidence
+    if config.mec_fraction != row[9]:
+        config = Config(config.split, config.tdd_dl, row[9], config.asleep)
+    reading, goal = evidence[3:]
     belief = Belief(row[11], row[12], reading.crowd.tobytes())
     return Appraisal(config, kpis, meets_sla(kpis, goal), row[7], row[8], row[10] <= 0, belief)
 
@@ -65,13 +66,22 @@ def sleepers(awake: Flags) -> frozenset[int]:
     return frozenset([ru for ru, is_awake in enumerate(awake.tolist()) if not is_awake])
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _roles(
     n_rus: int, asleep: frozenset[int], unmeasured: frozenset[int], unavailable: frozenset[int]
 ) -> Flags:
     return np.array(
         [awake_flags(n_rus, asleep), ~awake_flags(n_rus, unmeasured), awake_flags(n_rus, unavailable)]
     )
+
+
+def _pack(n_rus: int, configs: tuple[Config, ...], mec_fractions: tuple[float, ...]) -> tuple[Flags, Floats]:
+    knobs = [(each.split == "7.2", each.tdd_dl, *(mec_fractions or (each.mec_fraction,))) for each in configs]
+    return np.array([awake_flags(n_rus, config.asleep) for config in configs]), np.array(knobs, float)
+
+
+# A policy proposes the same few configurations again and again.
+_pack_one = lru_cache(maxsize=1024)(_pack)
 
 
 class Twin:
@@ -105,7 +115,7 @@ class Twin:
             float,
         )
         age_s = 0.0 if situation.measured_at_s is None else situation.now_s - situation.measured_at_s
-        log_demand, variance, crowd = situation.memory.belief if situation.memory else Belief()
+        log_demand, variance, crowd = situation.memory.belief if situation.memory else NO_BELIEF
         reading = Reading(
             current.split == "7.2",
             float(current.tdd_dl),
@@ -127,22 +137,16 @@ class Twin:
         situation: Situation,
         configs: Sequence[Config],
         goal: Goal,
-        mec_fractions: Sequence[float] = (),
+        mec_fractions: tuple[float, ...] = (),
         restore_coverage: bool = False,
     ) -> list[Appraisal]:
         """Each configuration's worth: at the best of `mec_fractions`, or without them at its own level."""
-        awake = np.array([awake_flags(self._n_rus, config.asleep) for config in configs])
-        knobs = np.array(
-            [
-                (each.split == "7.2", each.tdd_dl, *(mec_fractions or (each.mec_fraction,)))
-                for each in configs
-            ],
-            float,
-        )
-        verdicts = np.empty((len(configs), VERDICT_COLUMNS))
+        pack = _pack_one if len(configs) == 1 else _pack
+        asked, knobs = pack(self._n_rus, tuple(configs), mec_fractions)
+        awake, verdicts = asked.copy(), np.empty((len(configs), VERDICT_COLUMNS))
         evidence = self.evidence(situation, goal)
         appraise(*evidence, awake, knobs, restore_coverage, verdicts)
-        if restore_coverage:
+        if awake.tobytes() != asked.tobytes():
             configs = [Config(*config[:3], sleepers(row)) for config, row in zip(configs, awake, strict=True)]
         return [
             read_verdict(config, row, evidence)
