@@ -103,7 +103,7 @@ def test_explain_names_the_term_that_beat_each_runner_up():
     for rival in explanation["runners_up"]:
         gaps = {name: value - rival["terms"][name] for name, value in explanation["terms"].items()}
         assert rival["margin"] == pytest.approx(sum(gaps.values()))
-        assert rival["lost_on"] == max(gaps, key=gaps.get)
+        assert rival["lost_on"] == (max(gaps, key=gaps.get) if rival["margin"] >= 0 else "policy")
 
 
 def test_a_day_is_near_the_oracle():

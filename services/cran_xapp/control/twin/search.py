@@ -24,7 +24,7 @@ from cran_xapp.ran.score import Goal, meets_sla
 FREE, KEPT, TOO_MANY, NEEDED_FOR_COVER = range(4)
 KNOB_CHANGE_COST = 0.001
 SWAPS = 2
-RETRIED_NEIGHBOURS = 6
+MAX_SWEEPS = 5
 # Past this size, a second sweep costs more time than it gains: the next epoch's search goes on from here.
 SMALL_SITE_RUS = 48
 
@@ -91,7 +91,7 @@ def _obstacle(bench: Bench, moves: Moves, climb: _Climb, ru: int) -> int:
 
 @inner
 def _stir(moves: Moves, climb: _Climb, ru: int) -> None:
-    for other in moves.neighbours[ru][:RETRIED_NEIGHBOURS]:
+    for other in moves.neighbours[ru]:
         climb.due[other] = True
 
 
@@ -185,15 +185,12 @@ def _ascend(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> None:
     for ru in range(len(climb.due)):
         climb.due[ru], climb.gain[ru] = True, -np.inf
     _improve_knobs(model, bench, moves, climb)
-    switched = False
-    for _ in range(2 if model.n_rus <= SMALL_SITE_RUS else 1):
-        if not _improve_sleep(model, bench, moves, climb) and not _improve_by_swap(
-            model, bench, moves, climb
-        ):
-            break
-        switched = True
-    if switched and _improve_knobs(model, bench, moves, climb):
-        _improve_sleep(model, bench, moves, climb)
+    for _ in range(MAX_SWEEPS if model.n_rus <= SMALL_SITE_RUS else 1):
+        if not (_improve_sleep(model, bench, moves, climb) or _improve_by_swap(model, bench, moves, climb)):
+            return
+        if _improve_knobs(model, bench, moves, climb):
+            for ru in range(len(climb.due)):
+                climb.due[ru] = True
 
 
 @entry
