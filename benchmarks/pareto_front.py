@@ -1,10 +1,13 @@
 """How near `POST /pareto` comes to the exhaustive front, and how MORL's choices follow its weights.
 
-The exhaustive front is over all 40,920 configurations of the reference site that leave an RU awake, of those
-that keep the area covered and meet the SLA, each priced by the twin as the reply's points are.
+The exhaustive front is over all 40,920 configurations of the reference site that leave an RU awake. It is
+taken twice: on the twin, among those that meet the SLA and keep the area covered, as the reply's points do;
+and on the simulator's true users, which no service sees, among those that meet the SLA.
 """
 
 import argparse
+from collections import defaultdict
+from functools import partial
 from itertools import islice, product
 
 import numpy as np
@@ -43,37 +46,53 @@ def signed(predictions):
     )
 
 
-def feasible(controller, situation, configs):
+def on_twin(controller, situation, configs):
     priced = controller.twin.appraise(situation, configs, goal_of(controller.site))
     return signed(each.predicted() for each in priced if each.sla_met and each.covers_area)
 
 
-def front_shares(controller, snapshot):
-    """Of the exhaustive hypervolume: the reply's share, and that of MORL's proposals alone."""
-    site, request = controller.site, ParetoRequest(**snapshot)
+def on_true_users(network, links, configs):
+    outcomes = (network.evaluate(links, config) for config in configs)
+    return signed(each.kpis._asdict() for each in outcomes if each.sla_met)
+
+
+def shares_of_exhaustive(price, site, *fronts):
+    """Of its hypervolume, for each list of configurations. None if no configuration meets the SLA."""
     limits, rus = site.limits, range(len(site.rus))
     sleep_sets = [frozenset(ru for ru in rus if mask >> ru & 1) for mask in range(2 ** len(rus) - 1)]
-    everything = [
-        Config(*each) for each in product(limits.splits, limits.tdd_dl, limits.mec_fractions, sleep_sets)
-    ]
-    exhaustive = feasible(controller, controller.read(request), everything)
+    everything = product(limits.splits, limits.tdd_dl, limits.mec_fractions, sleep_sets)
+    exhaustive = price([Config(*each) for each in everything])
+    if not len(exhaustive):
+        return None
     exhaustive = exhaustive[non_dominated(exhaustive)]
     origin = exhaustive.min(axis=0) - MARGIN * np.ptp(exhaustive, axis=0) - 1e-9
-    served = signed(point["predicted"] for point in pareto_front(controller, request)["front"])
-    sweep = [controller.read(ParetoRequest(**snapshot, weights=each)) for each in preferences(MODEL_STEPS)]
-    alone = feasible(controller, sweep[0], list(set(controller.policies["morl"].propose_many(sweep))))
-    return [hypervolume(points - origin) / hypervolume(exhaustive - origin) for points in (served, alone)]
+    return [hypervolume(price(front) - origin) / hypervolume(exhaustive - origin) for front in fronts]
+
+
+def fronts(controller, telemetry):
+    """The reply's configurations, and those that MORL proposed before the search."""
+    site, points = controller.site, pareto_front(controller, ParetoRequest(**telemetry))["front"]
+    served = [
+        Config(**point["config"] | {"asleep": frozenset(map(site.ru_index.get, point["config"]["asleep"]))})
+        for point in points
+    ]
+    sweep = [controller.read(ParetoRequest(**telemetry, weights=each)) for each in preferences(MODEL_STEPS)]
+    return served, list(set(controller.policies["morl"].propose_many(sweep)))
 
 
 def snapshots(controller, seed, every):
-    """Telemetry from a day under MORL."""
+    """Telemetry from a day under MORL, with a way to price configurations on the twin and on the truth."""
     world = World(controller.site, make_scenario(), seed)
     loop = Loop(world, "morl", in_process(controller))
-    requests = [loop.step(snapshot).request for snapshot in islice(world, world.epochs)]
-    return [
-        {key: each[key] for key in ("ru_load", "connected", "current")}
-        for each in requests[seed % every :: every]
-    ]
+    for snapshot in islice(world, world.epochs):
+        request = loop.step(snapshot).request
+        if snapshot.epoch % every == seed % every:
+            telemetry = {key: request[key] for key in ("ru_load", "connected", "current")}
+            twin = partial(on_twin, controller, controller.read(ParetoRequest(**telemetry)))
+            yield (
+                telemetry,
+                {"twin": twin, "true users": partial(on_true_users, world.network, snapshot.links)},
+            )
 
 
 def true_mean(controller, seeds, objective, weight, kpi):
@@ -92,17 +111,21 @@ def true_mean(controller, seeds, objective, weight, kpi):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=2000)
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     guarded, unguarded = (
         Catalog([reference_site()], guard=guard).controller(None) for guard in (True, False)
     )
-    shares = np.array(
-        [front_shares(guarded, each) for seed in seeds for each in snapshots(guarded, seed, 16)]
-    )
-    for label, column in zip(("/pareto", "MORL's proposals alone"), shares.T, strict=True):
-        print(f"{label}: mean {column.mean():.1%}, least {column.min():.1%} of {len(column)} snapshots")
+    shares = defaultdict(list)
+    for telemetry, pricings in (each for seed in seeds for each in snapshots(guarded, seed, 16)):
+        found = fronts(guarded, telemetry)
+        for pricing, price in pricings.items():
+            if pair := shares_of_exhaustive(price, guarded.site, *found):
+                shares[f"/pareto on the {pricing}"].append(pair[0])
+                shares[f"MORL's proposals alone on the {pricing}"].append(pair[1])
+    for label, values in shares.items():
+        print(f"{label}: mean {np.mean(values):.1%}, least {min(values):.1%} of {len(values)} snapshots")
     for objective, kpi in (("latency", "p95_latency_ms"), ("energy", "energy_usd_h")):
         means = {w: true_mean(unguarded, seeds, objective, w, kpi) for w in (0.05, 0.25, 0.5, 0.75, 0.95)}
         print(f"{kpi} by {objective} weight:", ", ".join(f"{w}: {mean:.3f}" for w, mean in means.items()))

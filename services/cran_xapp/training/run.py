@@ -16,7 +16,7 @@ from cran_xapp.training.env import CranVectorEnv
 from cran_xapp.training.task import Budget, EnvTask
 
 TRAINERS: dict[str, Any] = {"dqn": dqn, "ppo": ppo, "ddpg": ddpg, "morl": morl}
-# A crowd's links grow with the square of the site, so a large site steps fewer environments at a time.
+# A crowd's links grow with the square of the site, so a large site gets fewer environments, then steps.
 RU_PAIRS_PER_STEP = 30_000
 MIN_ENVS = 2
 
@@ -40,8 +40,9 @@ def settings_for(algorithm: str, site: Site, preset: Layout = "default", steps: 
     settings: Budget = TRAINERS[algorithm].PAPER
     if preset != "paper":
         settings = TRAINERS[algorithm].Settings()
-        envs = min(max(RU_PAIRS_PER_STEP // len(site.rus) ** 2, MIN_ENVS), settings.envs)
-        settings = replace(settings, envs=envs)
+        affordable = RU_PAIRS_PER_STEP / len(site.rus) ** 2
+        envs = min(max(int(affordable), MIN_ENVS), settings.envs)
+        settings = replace(settings, envs=envs, steps=round(settings.steps * min(affordable / envs, 1)))
     return replace(settings, steps=steps or settings.steps)
 
 

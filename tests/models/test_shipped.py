@@ -1,0 +1,84 @@
+"""The shipped models' decisions and MORL's front."""
+
+import runpy
+from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from cran_xapp.control.catalog import Catalog
+from cran_xapp.control.intent import Intent
+from cran_xapp.control.models import ALGORITHMS, shipped_dir
+from cran_xapp.control.pareto import ParetoRequest, non_dominated, pareto_front
+from cran_xapp.ran.site_file import reference_site
+from cran_xapp.sim.random_site import random_site
+from cran_xapp.sim.scenario import make_scenario
+from cran_xapp.sim.world import World
+from cran_xapp.training.session import score_models
+from servers import SNAPSHOT
+
+front = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/pareto_front.py")))
+
+
+def controller(guard=True):
+    return Catalog([reference_site()], guard=guard).controller(None)
+
+
+def test_each_model_captures_most_of_the_oracles_gain_on_unseen_days():
+    site, paths = reference_site(), [shipped_dir() / f"{name}.onnx" for name in ALGORITHMS]
+    scores = score_models(site, paths, [World(site, make_scenario(), seed) for seed in range(3000, 3010)])
+    for name in ALGORITHMS:
+        assert scores[name]["capture_no_guard"] >= 0.80, name
+        assert scores[name]["capture"] >= 0.88, name
+        assert scores[name]["avoidable_misses"] <= 0.02, name
+        assert scores[name]["overruled"] <= 0.10, name
+
+
+@pytest.mark.parametrize(("objective", "kpi"), [("latency", "p95_latency_ms"), ("energy", "energy_usd_h")])
+def test_morl_improves_a_kpi_as_its_weight_rises(objective, kpi):
+    means = [front.true_mean(controller(False), [3000, 3001], objective, w, kpi) for w in (0.05, 0.5, 0.95)]
+    assert all(before > after for before, after in pairwise(means))
+
+
+def test_non_dominated_keeps_one_of_equal_rows():
+    assert non_dominated([[1, 3], [2, 2], [1, 2], [2, 2], [3, 0], [3, -1]]).tolist() == [1, 1, 0, 0, 1, 0]
+
+
+def test_hypervolume_of_two_overlapping_boxes():
+    assert front.hypervolume(np.array([[2.0, 1, 1, 3], [1, 2, 1, 1], [1, 1, 1, 1]])) == 6 + 2 - 1
+
+
+def test_the_front_has_nearly_all_of_the_exhaustive_hypervolume():
+    guarded = controller()
+    for telemetry, pricings in front.snapshots(guarded, 3020, 50):
+        served, _ = front.fronts(guarded, telemetry)
+        assert 0.95 <= front.shares_of_exhaustive(pricings["twin"], guarded.site, served)[0] <= 1 + 1e-9
+
+
+def test_pareto_returns_non_dominated_points_with_the_best_first(xapp):
+    reply = xapp.client.post("/pareto", json=SNAPSHOT | {"weights": {"fronthaul": 1}}).json()
+    assert (reply["policy"], reply["site"]) == ("morl", "reference")
+    assert len(reply["front"]) > 5
+    assert all(point["sla_met"] for point in reply["front"])
+    values = front.signed(point["predicted"] for point in reply["front"])
+    assert (values[:, None] >= values).all(axis=2).sum() == len(values)
+    assert reply["front"][0]["config"]["split"] == "2"
+
+
+def test_pareto_refuses_a_policy_without_weights_and_distrusts_stale_telemetry(xapp):
+    refused = xapp.client.post("/pareto", json=SNAPSHOT | {"policy": "dqn"})
+    assert (refused.status_code, "use morl or pchac" in refused.text) == (422, True)
+    stale = xapp.client.post("/pareto", json=SNAPSHOT | {"measured_at": "2026-03-01T11:00:00Z"}).json()
+    assert (stale["front"], stale["reasons"][-1]["code"]) == ([], "stale_telemetry")
+
+
+def test_the_front_keeps_to_the_bounds_on_a_site_with_no_model():
+    other = Catalog([random_site(6, 0)]).controller(None)
+    request = ParetoRequest(ru_load=[0.03] * 5 + [None], connected=20.0, unavailable=["ru-5"])
+    reply = pareto_front(other, request, Intent(policy_ids=("p",), keep_awake=frozenset({0})))
+    assert reply["policy"] == "pchac"
+    sleepers = [set(point["config"]["asleep"]) for point in reply["front"]]
+    assert max(map(len, sleepers)) > 1
+    assert all("ru-5" in each and "ru-0" not in each for each in sleepers)
