@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cran_xapp.errors import InputError
 from cran_xapp.ran.site_file import make_site
 from cran_xapp.sim.trace_file import read_trace
+from cran_xapp.tables.series import read_series
 
 START = datetime(2024, 3, 4, 23, tzinfo=UTC)
 TIMES = [START + timedelta(minutes=30 * step) for step in range(3)]
@@ -73,6 +74,10 @@ SAME = {
     "day first": spelt("%d/%m/%Y %H:%M"),
     "month first": spelt("%m/%d/%y %I:%M %p"),
     "month name": spelt("%d %b %Y %H:%M"),
+    "dots in the clock": spelt("%d.%m.%Y %H.%M"),
+    "periods": long(time=lambda t: f"{t:%Y-%m-%d %H:%M}-{t + timedelta(minutes=30):%H:%M}"),
+    "negative offset": long(time=lambda t: f"{t - timedelta(hours=5):%Y-%m-%d %H:%M}-05:00"),
+    "wide with load in the titles": wide("time,Load A,b_load"),
     "digits": spelt("%Y%m%d%H%M"),
     "24:00": spelt("%Y-%m-%d %H:%M").replace("05 00:00", "04 24:00"),
     "offset": long(time=lambda t: f"{t + timedelta(hours=1):%Y-%m-%d %H:%M} UTC+1"),
@@ -109,6 +114,7 @@ REFUSED = {
     "look for a mistyped date": long() + "2014-03-04 23:00,a,0.9",
     "in no known unit": "time,a\n1,0.1\n2,0.2",
     "two columns are named 'load'": long("time,cell,load,load"),
+    "any of 'Load (UL)', 'Load (DL)' may be meant": long("time,cell,Load (UL),Load (DL)"),
     "there is no load in 'load'": long(number=lambda _: "n/a"),
 }
 
@@ -126,6 +132,30 @@ def test_hints_settle_what_the_file_does_not(read):
     assert (trace.start.month, trace.epoch_s, trace.load.tolist()) == (4, 900, [[0.25], [0.5]])
     with pytest.raises(InputError, match="did you mean date_order"):
         read(content, dateorder="mdy")
+
+
+def test_an_hour_with_am_or_pm_keeps_its_date(read):
+    trace = read("date,time,a\n2024-03-04,11 PM,0.1\n2024-03-05,12 AM,0.2", "a")
+    assert (trace.start, trace.load.tolist()) == (START, [[0.1], [0.2]])
+
+
+def test_a_wide_file_may_have_rus_named_like_other_columns(read):
+    assert read(wide("time,Station,End"), ["station", "end"]).load.tolist() == LOADS
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'time,cell,load,users,fh_mbps\n09:00,a,"0,2","1,250",2500',
+        "time;cell;load;users;fh_mbps\n09:00;a;0,2;1,250;2.500",
+        "time;cell;load;users;fh_mbps\n09:00;a;0.2;1.250;2,500",
+        'time,cell,load,users,fh_mbps\n09:00,a,0.2,1.250,"2,500"',
+    ],
+)
+def test_the_other_numbers_tell_decimals_from_thousands(tmp_path, rows):
+    (path := tmp_path / "counters.csv").write_text(rows)
+    values = read_series(path, {}).values
+    assert (values["users"].item(), values["fh_mbps"].item()) == (1.25, 2500)
 
 
 def test_a_short_gap_is_a_line_and_zero_is_zero(read):

@@ -53,7 +53,8 @@ def replay(
     if out and any(out.resolve() == source.resolve() for source in (file, site) if source):
         raise InputError(f"{out} is an input; choose another name", "--out")
     loaded = load_site(site)
-    series = read_series(file, key_values(csv, "--csv", "date_order=dmy"), lone_interval_s=loaded.epoch_s)
+    hints = key_values(csv, "--csv", "date_order=dmy")
+    series = read_series(file, hints, lone_interval_s=loaded.epoch_s, ru_ids=loaded.ru_ids)
 
     from cran_xapp.control import shadow, shadow_output
     from cran_xapp.control.catalog import Catalog

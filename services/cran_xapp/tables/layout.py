@@ -1,6 +1,7 @@
 """Which columns of a table of counters hold the time, the cell and each measurement."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -72,7 +73,7 @@ def is_header(columns: list[Column], hints: Hints) -> bool:
     )
 
 
-def read_layout(table: Table, hints: Hints, wanted: tuple[str, ...]) -> Layout:
+def read_layout(table: Table, hints: Hints, wanted: tuple[str, ...], ru_ids: Iterable[str]) -> Layout:
     """A table is long if it has a column of cells, and otherwise wide, with a column for each cell."""
     if hints.get("unit", "percent") not in ("percent", "fraction"):
         raise InputError(f"unit is {quoted(hints['unit'])}; use percent or fraction", "--csv")
@@ -87,10 +88,14 @@ def read_layout(table: Table, hints: Hints, wanted: tuple[str, ...]) -> Layout:
     sources = [
         Source(column, measurement, _in_percent(column, hints), None if cell else "cell")
         for measurement in wanted
-        if (column := table.column(measurement, _names(measurement), hints))
+        if (column := _measured(table, measurement, hints))
     ]
-    if not cell and not any(source.measurement == "load" for source in sources):
-        sources = [source for source in _wide_sources(table, time, hints) if source.measurement in wanted]
+    # An RU may have a name such as `station` or `end`, which otherwise says what a column is for.
+    ru_names = set(map(fold, ru_ids))
+    rus = {column for column in table.columns if fold(column.title) in ru_names}
+    if rus.issuperset(cell) and not any(source.measurement == "load" for source in sources):
+        cell = []
+        sources = [each for each in _wide_sources(table, time, rus, hints) if each.measurement in wanted]
     if not any(source.measurement == "load" for source in sources):
         counts = any(column.name.startswith("rruprb") for column in table.columns)
         raise InputError(
@@ -100,8 +105,13 @@ def read_layout(table: Table, hints: Hints, wanted: tuple[str, ...]) -> Layout:
     return Layout(None if date == time else date, time, cell, sources)
 
 
-def _names(measurement: str) -> list[str]:
-    return [name + suffix for name in MEASUREMENTS[measurement] for suffix in _SUFFIXES]
+def _measured(table: Table, measurement: str, hints: Hints) -> Column | None:
+    names = [name + suffix for name in MEASUREMENTS[measurement] for suffix in _SUFFIXES]
+    column = table.column(measurement, names, hints)
+    alike = [other for other in table.columns if column and other.name == column.name]
+    if len(alike) > 1 and measurement not in hints:
+        raise InputError(f"any of {titles(alike)} may be meant; choose with --csv {measurement}=COLUMN")
+    return column
 
 
 def _in_percent(column: Column, hints: Hints) -> bool:
@@ -110,14 +120,10 @@ def _in_percent(column: Column, hints: Hints) -> bool:
     return "rruprbtot" in fold(column.title) or column.unit in _PERCENT or column.name.endswith(_PERCENT)
 
 
-def _wide_sources(table: Table, time: Column, hints: Hints) -> list[Source]:
+def _wide_sources(table: Table, time: Column, rus: set[Column], hints: Hints) -> list[Source]:
     """Titles are cells, or cells with a standard counter's name, as in `ru-1 RRU.PrbTotDl`."""
-    columns = [
-        column
-        for column in table.columns
-        if column != time
-        and column.name not in ("", *TIME_NAMES, *SUMMARIES, *MEASUREMENTS["users"], "unnamed0")
-    ]
+    no_cells = ("", *TIME_NAMES, *SUMMARIES, *MEASUREMENTS["users"], "unnamed0")
+    columns = [each for each in table.columns if each != time and (each in rus or each.name not in no_cells)]
     by_standard_name = {names[0]: measurement for measurement, names in MEASUREMENTS.items()}
     standard = {column: match for column in columns if (match := _STANDARD_IN_TITLE.search(column.title))}
     sources = []
@@ -128,5 +134,7 @@ def _wide_sources(table: Table, time: Column, hints: Hints) -> list[Source]:
                 by_standard_name[fold(match[0])],
                 cell.replace(match[0], "").strip(" .:/_|()[]"),
             )
+        elif column not in rus:
+            cell = re.sub(r"(?i)^load[ _.]|[ _.]load ?$", "", cell)
         sources.append(Source(column, measurement, _in_percent(column, hints), label(cell, 1)))
     return sources

@@ -3,9 +3,11 @@
 import math
 import re
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -16,12 +18,15 @@ from cran_xapp.errors import InputError, quoted
 from cran_xapp.ran.model import Floats
 from cran_xapp.tables.layout import END_NAMES, EXPECTED, HINT_KEYS, Layout, Source, is_header, read_layout
 from cran_xapp.tables.layout import MEASUREMENTS as ALL_MEASUREMENTS
-from cran_xapp.tables.numbers import parse_number
+from cran_xapp.tables.numbers import decimal_mark, parse_number
 from cran_xapp.tables.table import SUMMARIES, Hints, Table, check_hints, label, open_table, titles
 from cran_xapp.tables.times import DAY_S, interval_s, parse_times
 
 MAX_GRID = 50_000_000  # intervals times cells
 MAX_AMOUNT = 1_000_000
+MARK_WITHIN_FIELDS = 5000  # the first ones, which tell whether 1,250 has decimals or thousands
+_NUMERAL = re.compile(r"[\d., ]+")
+_CLOCK = re.compile(r"(?i)\d\d?(:| ?[ap]m)")
 _WORDS = re.compile(r"(?i)(?!inf)[^\W\d]\D*")
 
 Indices = NDArray[np.int64]
@@ -61,12 +66,16 @@ class _Rows:
 
 
 def read_series(
-    path: Path, hints: Hints, wanted: tuple[str, ...] = tuple(ALL_MEASUREMENTS), lone_interval_s: float = 900
+    path: Path,
+    hints: Hints,
+    wanted: tuple[str, ...] = tuple(ALL_MEASUREMENTS),
+    lone_interval_s: float = 900,
+    ru_ids: Iterable[str] = (),
 ) -> Series:
     """`lone_interval_s` is the period of a file in which no cell has two times."""
     check_hints(hints, HINT_KEYS)
     with open_table(path, partial(is_header, hints=hints), EXPECTED) as table:
-        layout = read_layout(table, hints, wanted)
+        layout = read_layout(table, hints, wanted, ru_ids)
         rows = _read_rows(table, layout, hints)
         period_s = _period_s(rows) or lone_interval_s
         start_s = float(rows.times_s.min())
@@ -94,17 +103,22 @@ def _read_rows(table: Table, layout: Layout, hints: Hints) -> _Rows:
     lines, time_at, key_at, values = array("q"), array("q"), array("q"), array("d")
     sources = [(source.column.at, _top(source), source) for source in layout.sources]
     remarks: set[int] = set()
-    for line, row in table:
+    rest = iter(table)
+    head = list(islice(rest, 1 + MARK_WITHIN_FIELDS // len(sources)))
+    numbers = (row[at].rstrip("% ") for _, row in head for at, _, _ in sources)
+    mark = decimal_mark(filter(_NUMERAL.fullmatch, numbers), table.separator)
+    to_python = str.maketrans(",.", ".,") if mark == "," else {}
+    for line, row in chain(head, rest):
         lines.append(line)
         time_at.append(times.setdefault(time_of(row), len(times)))
         key_at.append(keys.setdefault(cell_of(row), len(keys)))
         for at, top, source in sources:
             try:
-                value = float(row[at].replace(",", ".") if top <= 100 else row[at])
+                value = float(row[at].replace(",", ".") if top <= 100 else row[at].translate(to_python))
             except ValueError:
                 value = math.nan
             if not 0 <= value <= top:
-                value = _unusual(row[at], source, line, table, remarks)
+                value = _unusual(row[at], source, line, table, mark, remarks)
             values.append(value)
 
     line_of, time_index, key_index = np.asarray(lines), np.asarray(time_at), np.asarray(key_at)
@@ -130,14 +144,14 @@ def _top(source: Source) -> float:
     return MAX_AMOUNT if not source.measurement.endswith("load") else 100 if source.percent else 1
 
 
-def _unusual(text: str, source: Source, line: int, table: Table, remarks: set[int]) -> float:
+def _unusual(text: str, source: Source, line: int, table: Table, mark: str, remarks: set[int]) -> float:
     """A field that is not a plain number within its range. `remarks` gathers the columns of words."""
     if not text or source.column.at in remarks:
         return math.nan
     top, number = _top(source), text.strip().removesuffix("%")
     where = f"line {line}, column {quoted(source.column.title)}"
     try:
-        value = parse_number(number, "." if top > 100 and table.separator == "," else None)
+        value = parse_number(number, mark if mark and top > 100 else None)
     except InputError as error:
         if source.cell and line == table.first_line and _WORDS.fullmatch(text.strip()):
             remarks.add(source.column.at)
@@ -163,7 +177,7 @@ def _time_text(time: str | tuple[str, str]) -> str:
     if clock.isdecimal() and len(clock) <= 2:
         clock += ":00"
     # Beside a whole timestamp, a column of dates adds nothing.
-    return f"{date} {clock}" if ":" in clock[:3] else clock
+    return f"{date} {clock}" if _CLOCK.match(clock) else clock
 
 
 def _cell(key: str | tuple[str, ...], layout: Layout, line: int) -> Cell:

@@ -27,6 +27,8 @@ _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 _DIGITS_ONLY_DATE = re.compile(r"(20\d\d(?:0[1-9]|1[0-2])[0-3]\d)((?:[0-2]\d)(?:[0-5]\d){0,2})?")
 _SHORT_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
 _SHORT_HOUR = re.compile(r" (?=\d:)")
+_DOTTED_CLOCK = re.compile(r"(?<=\d[ T])\d\d?(\.\d\d){1,2}$")
+_PERIOD = re.compile(r"(.*?(\d\d?:\d\d(?::\d\d)?)) ?[-~\N{EN DASH}] ?(\d\d?:\d\d(?::\d\d)?)")
 _END_OF_DAY = re.compile(r"(?<![\d:])24(?=:00)")
 
 Lines = Mapping[str, int]  # each distinct text, and the first line that has it
@@ -39,8 +41,16 @@ def parse_times(lines: Lines, unit: str, order: str | None, notes: list[str]) ->
     if all(map(_NUMBER.fullmatch, lines)) and not all(map(_DIGITS_ONLY_DATE.fullmatch, lines)):
         return _from_numbers(lines, unit)
     order = order or _date_order(lines, notes)
+    starts = _period_starts(lines)
     with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-        return np.array(_each(lines, lambda text: _from_text(text, order)))
+        return np.array(_each(lines, lambda text: _from_text(starts.get(text, text), order)))
+
+
+def _period_starts(lines: Lines) -> dict[str, str]:
+    """`09:00-09:15` is a period, and `09:00-05:00` has an offset: only an end moves with the start."""
+    periods = [match for text in lines if len(text) <= 100 and (match := _PERIOD.fullmatch(text))]
+    starts, ends = ({period[part] for period in periods} for part in (2, 3))
+    return {period[0]: period[1] for period in periods} if len(starts) == len(ends) > 2 else {}
 
 
 def _each(lines: Lines, parse: Callable[[str], float]) -> list[float]:
@@ -76,6 +86,7 @@ def _from_text(text: str, order: str) -> float:
     if digits := _DIGITS_ONLY_DATE.fullmatch(text):
         text = f"{digits[1]}T{digits[2] or '00'}"
     text = _SHORT_DATE.sub(lambda date: _date(date, order).date().isoformat(), text, count=1)
+    text = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), text)
     text, next_day = _END_OF_DAY.subn("00", text, count=1)
     try:
         time = datetime.fromisoformat(_SHORT_HOUR.sub(" 0", text))
