@@ -97,5 +97,7 @@ if __name__ == "__main__":
     parser.add_argument("--epoch-s", type=float, help="the period, if not the site's")
     parser.add_argument("--wake-s", type=float, default=0.05, help="how long a cell takes to wake")
     parser.add_argument("--timeout-s", type=float, default=2)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # the second is a closed terminal or a lost connection
+        if signal.getsignal(stop) != signal.SIG_IGN:  # nohup asks to carry on
+            signal.signal(stop, signal.default_int_handler)
     Client(parser.parse_args()).run()

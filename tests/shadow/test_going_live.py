@@ -5,6 +5,7 @@ import json
 import re
 import runpy
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,10 @@ def test_the_guide(tmp_path, start_xapp, monkeypatch):
         try:
             assert network.stdout.readline().startswith("Listening")
             printed = [subprocess.check_output([sys.executable, *args], text=True) for args in (shadow, live)]
+            endless = [sys.executable, *live, "--epochs", "0"]
+            with subprocess.Popen(endless, stdout=subprocess.PIPE, text=True) as client:
+                assert client.stdout.readline().startswith("asleep: ['")
+                client.send_signal(signal.SIGHUP)  # its terminal closes while cells sleep
         finally:
             network.terminate()
         patches = [line.split() for line in network.stdout]
