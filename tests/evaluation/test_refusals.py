@@ -54,6 +54,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("--policy faulty.py:Stray --seeds 1 --set epochs=1", "RU positions from 0 to 9"),
         ("--policy broken.onnx", "the model broken is corrupt"),
         ("--policy dqn --random-site 3", "cran-xapp train dqn"),
+        ("--csv unit=percent", "--csv: says how to read a trace; add --trace"),
         ("--out .", "report.html exists"),
         ("--out report.html/below", "cannot write to report.html/below"),
         ("--set epochs=200000", "at most 100,000 epochs"),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cran_xapp.cli.options import key_values, show_notes
+from cran_xapp.errors import InputError
 
 if TYPE_CHECKING:
     from cran_xapp.ran.site import Site
@@ -59,6 +60,8 @@ def chosen_scenario(name: str, assignments: list[str] | None) -> Scenario:
 def chosen_trace(path: Path | None, site: Site, csv: list[str] | None = None) -> Trace | None:
     """Tells the user, on standard error, how its cells were paired and its gaps filled."""
     if path is None:
+        if csv:
+            raise InputError("says how to read a trace; add --trace FILE, or leave it out", "--csv")
         return None
     from cran_xapp.sim.trace_file import read_trace
 
