@@ -139,6 +139,11 @@ def test_an_hour_with_am_or_pm_keeps_its_date(read):
     assert (trace.start, trace.load.tolist()) == (START, [[0.1], [0.2]])
 
 
+def test_a_night_with_no_dates_keeps_its_order(read):
+    trace = read(spelt("%H:%M"))
+    assert (trace.start.hour, trace.load.tolist()) == (23, LOADS)
+
+
 def test_a_wide_file_may_have_rus_named_like_other_columns(read):
     assert read(wide("time,Station,End"), ["station", "end"]).load.tolist() == LOADS
 

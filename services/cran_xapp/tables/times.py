@@ -27,6 +27,7 @@ _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 _DIGITS_ONLY_DATE = re.compile(r"(20\d\d(?:0[1-9]|1[0-2])[0-3]\d)((?:[0-2]\d)(?:[0-5]\d){0,2})?")
 _SHORT_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
 _SHORT_HOUR = re.compile(r" (?=\d:)")
+_CLOCK_ALONE = re.compile(r"(?i)\d\d?(:\d\d){1,2}( ?[ap]m)?")
 _DOTTED_CLOCK = re.compile(r"(?<=\d[ T])\d\d?(\.\d\d){1,2}$")
 _PERIOD = re.compile(r"(.*?(\d\d?:\d\d(?::\d\d)?)) ?[-~\N{EN DASH}] ?(\d\d?:\d\d(?::\d\d)?)")
 _END_OF_DAY = re.compile(r"(?<![\d:])24(?=:00)")
@@ -43,7 +44,14 @@ def parse_times(lines: Lines, unit: str, order: str | None, notes: list[str]) ->
     order = order or _date_order(lines, notes)
     starts = _period_starts(lines)
     with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-        return np.array(_each(lines, lambda text: _from_text(starts.get(text, text), order)))
+        seconds = np.array(_each(lines, lambda text: _from_text(starts.get(text, text), order)))
+    return _past_midnight(seconds) if all(map(_CLOCK_ALONE.fullmatch, lines)) else seconds
+
+
+def _past_midnight(seconds: Floats) -> Floats:
+    """With no dates, 23:45 and then 00:00 are a night, and not the two ends of one day."""
+    onward = seconds + DAY_S * (seconds < seconds[0])
+    return onward if np.ptp(onward) < np.ptp(seconds) else seconds
 
 
 def _period_starts(lines: Lines) -> dict[str, str]:
