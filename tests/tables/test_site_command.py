@@ -101,5 +101,6 @@ def test_a_file_is_replaced_only_when_asked(csv, tmp_path):
     args = ("site", csv(CLEAN), "--extends", "reference", "--out", out)
     assert "--force" in cran_xapp(*args, status=2).stderr
     assert out.read_text() == "mine"
+    assert "is an input" in cran_xapp(*args, "--out", csv(CLEAN), "--force", status=2).stderr
     cran_xapp(*args, "--force")
     assert load_site(out).limits.splits == ("2", "7.2")

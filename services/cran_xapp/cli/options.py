@@ -27,6 +27,11 @@ def comma_separated(values: Iterable[str] | None) -> list[str]:
     return [name.strip() for each in values or () for name in each.split(",") if name.strip()]
 
 
+def check_out(out: Path | None, *inputs: Path | None) -> None:
+    if out and any(out.resolve() == source.resolve() for source in inputs if source):
+        raise InputError(f"{out} is an input; choose another name", "--out")
+
+
 def show_notes(notes: Iterable[str]) -> None:
     """On standard error, so that they stay out of a result that is piped or JSON."""
     for note in notes:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cran_xapp.cli.frame import JsonOption
-from cran_xapp.cli.options import ForceOption, key_values, show_notes
+from cran_xapp.cli.options import ForceOption, check_out, key_values, show_notes
 from cran_xapp.cli.serve import ModelsOption
 from cran_xapp.errors import InputError
 
@@ -50,8 +50,7 @@ def replay(
 
     if users_per_load is not None and not 0 < users_per_load <= 10_000:
         raise InputError(f"should be above 0 and at most 10,000, not {users_per_load:g}", "--users-per-load")
-    if out and any(out.resolve() == source.resolve() for source in (file, site) if source):
-        raise InputError(f"{out} is an input; choose another name", "--out")
+    check_out(out, file, site)
     loaded = load_site(site)
     hints = key_values(csv, "--csv", "date_order=dmy")
     series = read_series(file, hints, lone_interval_s=loaded.epoch_s, ru_ids=loaded.ru_ids)

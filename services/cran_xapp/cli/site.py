@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cran_xapp.cli.frame import JsonOption
-from cran_xapp.cli.options import ForceOption, key_values, show_notes
+from cran_xapp.cli.options import ForceOption, check_out, key_values, show_notes
 from cran_xapp.errors import InputError, quoted
 
 
@@ -55,6 +55,7 @@ def site(
 
     if not 0 <= min_spacing_m <= 1e7:
         raise InputError(f"should be a distance from 0 up, not {min_spacing_m:g}", "--min-spacing-m")
+    check_out(out, file)
     listed_rus, notes = read_rus(file, key_values(csv, "--csv", "id=Name"))
     rus = thinned(listed_rus, min_spacing_m)
     if min_spacing_m:
