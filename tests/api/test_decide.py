@@ -88,6 +88,38 @@ def test_a_batch_gives_each_item_what_it_would_get_alone(xapp):
     assert sum("error" in result for result in results) == len(BAD) + 1
 
 
+def test_a_long_batch_gives_what_a_short_one_gives(xapp):
+    items = [SNAPSHOT, *(SNAPSHOT | change for change, *_ in BAD), 7, SNAPSHOT | {"state": 'é"]},'}]
+    short = b"\xef\xbb\xbf" + json.dumps({"requests": items}, indent=1, ensure_ascii=False).encode()
+    replies = [xapp.client.post("/decide/batch", content=short + b" " * pad) for pad in (0, 1 << 20)]
+    assert len(replies[0].json()["results"]) == len(items)
+    assert replies[1].json() == replies[0].json()
+
+
+def test_an_oversized_item_spoils_no_other(xapp):
+    items = [{"ru_load": [0] * 600_000, "connected": 1}, SNAPSHOT]
+    first, second = xapp.client.post("/decide/batch", json={"requests": items}).json()["results"]
+    assert "over the limit" in first["error"]["detail"]
+    assert second == xapp.decide()
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b'{"requests": [{},]}', "not valid JSON"),
+        (b'{"requests": [\xff]}', "not valid JSON"),
+        (b'{"requests": [{}], "more": 1}', "no other field"),
+        (b"[]", "no other field"),
+        (b'{"requests": [' + b"{}," * 4096 + b"{}]}", "over 4096 items"),
+        (b'{"requests": [' + b"[" * 100_000, "not valid JSON"),
+    ],
+    ids=["comma", "encoding", "extra field", "bare list", "too many", "too deep"],
+)
+def test_a_long_broken_batch_is_refused(xapp, body, cause):
+    reply = xapp.client.post("/decide/batch", content=body + b" " * (1 << 20))
+    assert (reply.status_code, cause in reply.json()["detail"]) == (422, True)
+
+
 def test_a_batch_spans_sites(start_xapp, tmp_path):
     (tmp_path / "a.yaml").write_text("name: a\nextends: reference")
     (tmp_path / "b.yaml").write_text("name: b\nextends: reference\nrus: [{id: lone, x_m: 5, y_m: 5}]")

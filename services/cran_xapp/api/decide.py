@@ -1,15 +1,24 @@
 """`POST /decide` and `POST /decide/batch`."""
 
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, WithJsonSchema
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
+from cran_xapp.api.batch_items import items_of
 from cran_xapp.api.operation import Operation, is_small_decision
 from cran_xapp.api.problems import Problem, problem
 from cran_xapp.api.service import Service
-from cran_xapp.control.messages import FIRST_FIT, DecideReply, DecideRequest, Message, parse
+from cran_xapp.control.messages import (
+    FIRST_FIT,
+    MAX_REQUEST_BYTES,
+    DecideReply,
+    DecideRequest,
+    Message,
+    parse,
+)
 from cran_xapp.errors import InputError
 
 MAX_BATCH_ITEMS = 4096
@@ -65,6 +74,15 @@ class BatchReply(TypedDict):
     results: list[DecideReply | Failure]
 
 
+def _read_batch(shape: type[Batch], body: bytes) -> Batch:
+    if len(body) <= MAX_REQUEST_BYTES:
+        return parse(shape, body)
+    items: list[Any] = list(islice(items_of(body), MAX_BATCH_ITEMS + 1))
+    if len(items) > MAX_BATCH_ITEMS:
+        raise InputError(f"has over {MAX_BATCH_ITEMS} items; split the batch", "requests")
+    return shape.model_construct(requests=items)
+
+
 def _decide_batch(service: Service, batch: Batch) -> BatchReply:
     items = [each if type(each) is DecideRequest else _parse_alone(each) for each in batch.requests]
     decided = iter(service.decide_many([each for each in items if not isinstance(each, InputError)]))
@@ -73,8 +91,11 @@ def _decide_batch(service: Service, batch: Batch) -> BatchReply:
 
 
 def _parse_alone(item: object) -> DecideRequest | InputError:
+    body = item if isinstance(item, bytes) else to_json(item)
+    if len(body) > MAX_REQUEST_BYTES:
+        return InputError(f"the request is over the limit of {MAX_REQUEST_BYTES:,} bytes; give one snapshot")
     try:
-        return parse(DecideRequest, to_json(item))
+        return parse(DecideRequest, body)
     except InputError as error:
         return error.with_traceback(None)
 
@@ -86,6 +107,7 @@ BATCH = Operation(
     request=Batch,
     reply=BatchReply,
     run=_decide_batch,
+    read=_read_batch,
     max_body_bytes=MAX_BATCH_BYTES,
     examples={"two snapshots": {"requests": [_SNAPSHOT, {**_NIGHT, "policy": "threshold"}]}},
 )

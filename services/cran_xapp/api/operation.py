@@ -30,6 +30,7 @@ class Operation(Generic[Shape]):
     examples: Mapping[str, object]  # request bodies that work on the reference site
     # Whether a message is quick enough for the event loop. Without it, every call is bulk work.
     is_small: Callable[[Service, Shape], bool] | None = None
+    read: Callable[[type[Shape], bytes], Shape] = parse  # off the event loop
     max_body_bytes: int = MAX_REQUEST_BYTES
     inline_body_bytes: int = 16_384  # a longer body is parsed off the event loop
 
@@ -43,7 +44,7 @@ class Operation(Generic[Shape]):
         await service.until_warm()
         lane = service.single_lane if self.is_small else service.bulk_lane
         return self.answer_if_small(service, body) or await lane.run(
-            lambda: to_json(self.run(service, parse(self.request, body)))
+            lambda: to_json(self.run(service, self.read(self.request, body)))
         )
 
     def add_to(self, app: FastAPI, service: Service) -> None:
