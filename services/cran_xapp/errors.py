@@ -80,6 +80,10 @@ def _mend(problem: ErrorDetails, path: list[int | str], model: type[BaseModel]) 
             return "not a finite number; send a real value, or null for a counter that was not measured"
         case "less_than_equal" if context["le"] == 1:
             return f"{quoted(value)} is above 1; give a fraction from 0 to 1 (divide a percentage by 100)"
+        case "less_than_equal" if context["le"] < 1:
+            return f"{quoted(value)} is above {context['le']}; give a smaller fraction, and no percentage"
+        case "timezone_aware" | "datetime_type" | "datetime_parsing" | "datetime_from_date_parsing":
+            return f"should be a datetime with a timezone, as in 2026-03-01T03:00:00Z, not {quoted(value)}"
         case "value_error":
             return str(context["error"])
         case "model_type":

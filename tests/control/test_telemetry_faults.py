@@ -21,7 +21,7 @@ def with_loads(telemetry, **loads):
     "telemetry",
     [
         {"ru_load": [0] * 10, "connected": 200},
-        {"ru_load": [0] * 10, "connected": [20] * 10},
+        {"ru_load": [0] * 10, "connected": [20, 0, 20, 20, 20, 0, 20, 20, 20, 20]},
         {"ru_load": [None] * 10, "connected": 200},
         with_loads(BUSY, ru1=0, ru5=0) | {"connected": 0},
     ],

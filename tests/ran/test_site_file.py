@@ -108,3 +108,10 @@ def test_the_manual_names_every_setting():
     sections = [each.annotation for each in Site.model_fields.values()]
     models = [Site, Ru, *(each for each in sections if isinstance(each, type) and issubclass(each, Section))]
     assert [name for model in models for name in model.model_fields if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("text", ["name:\N{NO-BREAK SPACE}a\nextends: reference", "radio:\n\tbler: 0"])
+def test_an_invisible_blank_is_named(tmp_path, text):
+    (tmp_path / "site.yaml").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match="try plain spaces"):
+        load_site(tmp_path / "site.yaml")

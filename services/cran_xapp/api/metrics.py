@@ -18,7 +18,7 @@ LATENCY_BUCKETS_S = (
     0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0,
 )  # fmt: skip
 # The interventions after which the policy that was asked for had no say.
-FALLBACKS = ("sla_fallback", "model_fallback", "stale_telemetry", "implausible_telemetry")
+FALLBACKS = ("sla_fallback", "model_fallback", "a1_weights", "stale_telemetry", "implausible_telemetry")
 
 
 class Metrics:

@@ -32,6 +32,8 @@ def guarded_bounds(situation: Situation, intent: Intent) -> Bounds:
     if intent.policy_ids:
         gated = [gate.ru for gate in intent.gates if _closed(gate, situation)]
         keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")
+    for ru in site.sectors:
+        keep_awake[ru] = "shared_mast"
     for ru in situation.unmeasured:
         keep_awake[ru] = "not_measured"
     for ru in site.always_on:
@@ -61,6 +63,16 @@ def knobs_on_hold(situation: Situation) -> bool:
         and memory.split in limits.splits
         and memory.tdd_dl in limits.tdd_dl
     )
+
+
+def knobs_out_of_limits(situation: Situation) -> list[Reason]:
+    """A reason, if the network runs a value that no reply may keep: often a site file's wrong baseline."""
+    (split, tdd_dl, mec_fraction, _), limits = situation.current, situation.site.limits
+    allowed = split in limits.splits, tdd_dl in limits.tdd_dl, mec_fraction in limits.mec_fractions
+    if all(allowed):
+        return []
+    names = [name for name, fits in zip(Config._fields, allowed, strict=False) if not fits]
+    return [reason("knob_limit", " and ".join(names) + " in force (see its baseline and limits)")]
 
 
 def _closed(gate: SleepGate, situation: Situation) -> bool:
@@ -95,7 +107,7 @@ def confine(config: Config, situation: Situation, bounds: Bounds, reasons: list[
     )
     if knobs != config[:3]:
         changed = [name for name, old, new in zip(Config._fields, config, knobs, strict=False) if old != new]
-        reasons.append(reason("knob_limit", " and ".join(changed)))
+        reasons.append(reason("knob_limit", "proposed " + " and ".join(changed)))
     asleep = config.asleep - situation.unavailable
     kept = {ru: code for ru, code in bounds.keep_awake.items() if ru in asleep}
     if len(asleep) - len(kept) > bounds.max_asleep:

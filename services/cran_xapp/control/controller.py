@@ -7,6 +7,7 @@ from cran_xapp.control.bounds import confine, guarded_bounds, open_bounds
 from cran_xapp.control.explain import explain
 from cran_xapp.control.guard import Guard
 from cran_xapp.control.intent import NO_INTENT, Intent
+from cran_xapp.control.learned import LearnedPolicy
 from cran_xapp.control.memory import NEVER, NO_BELIEF, Memory
 from cran_xapp.control.messages import DecideReply, DecideRequest
 from cran_xapp.control.pchac import Pchac
@@ -132,12 +133,14 @@ class Controller:
                 return self._reply(situation, name, proposal, None)
             reasons.append(fault)
             all_awake = situation.ordered._replace(asleep=frozenset())
-            return self._reply(
-                situation, GUARD, confine(all_awake, situation, open_bounds(situation), []), None
-            )
+            config = confine(all_awake, situation, open_bounds(situation), reasons)
+            return self._reply(situation, GUARD, config, None)
         elif proposal and name == "baseline":
             (appraisal,) = self.twin.appraise(situation, [proposal], goal)
         else:
+            if situation.weights is intent.weights and not _takes_weights(self.policies[name]):
+                reasons.append(reason("a1_weights", name))
+                name, proposal = "pchac", None
             name, appraisal, changes = self._guard.rule(situation, name, proposal, intent, goal)
             reasons += changes
 
@@ -154,6 +157,9 @@ class Controller:
         maybe_asleep = surely_asleep = situation.current.asleep
         if situation.possibly_asleep:
             surely_asleep -= situation.possibly_asleep
+        if situation.unconfirmed:
+            # A needless wake order does no harm; a missing one leaves a cell asleep for good.
+            maybe_asleep |= situation.unconfirmed
         if memory and situation.measured_at_s is not None and situation.measured_at_s <= memory.decided_at_s:
             # The measurement predates the last reply, which may or may not be in force by now.
             maybe_asleep, surely_asleep = maybe_asleep | memory.asleep, surely_asleep & memory.asleep
@@ -175,6 +181,12 @@ class Controller:
             "predicted": appraisal.predicted() if appraisal else None,
             "reasons": situation.reasons,
         }
+
+
+def _takes_weights(policy: Policy) -> bool:
+    return isinstance(policy, Pchac) or (
+        isinstance(policy, LearnedPolicy) and policy.contract.encoder.preferences
+    )
 
 
 def _remember(situation: Situation, config: Config, appraisal: Appraisal | None) -> Memory:

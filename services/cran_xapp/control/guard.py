@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from cran_xapp.control.bounds import Bounds, confine, guarded_bounds, knobs_on_hold
+from cran_xapp.control.bounds import Bounds, confine, guarded_bounds, knobs_on_hold, knobs_out_of_limits
 from cran_xapp.control.intent import EnergyTarget, Intent
 from cran_xapp.control.messages import Reason
 from cran_xapp.control.pchac import Pchac
@@ -11,13 +11,15 @@ from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.situation import Situation
 from cran_xapp.control.twin.twin import Appraisal
 from cran_xapp.errors import listed
-from cran_xapp.ran.score import Goal
+from cran_xapp.ran.score import Goal, sla_penalty
 from cran_xapp.ran.site import Config
 
 # A proposal that is this likely to miss the SLA goes to PCHAC, which takes over if it can halve the risk.
 TOLERATED_SLA_RISK = 0.15
 # The weights that an energy target may shift to energy, tried in turn.
 ENERGY_PUSHES = (0.5, 0.8, 0.97)
+NEAR_TIMEOUT = 0.999
+SAME_HARM = 0.01
 
 
 class Ruling(NamedTuple):
@@ -38,15 +40,21 @@ class Guard:
         bounds = guarded_bounds(situation, intent)
         ruling = self._within(situation, policy, proposal, bounds, goal)
         if intent.energy_target:
-            ruling = self._pursue(situation, ruling, intent.energy_target, intent, goal)
+            ruling = self._pursue(situation, ruling, intent.energy_target, intent, bounds, goal)
         config, ordered = ruling.appraisal.config, situation.ordered
         if config[:2] != ordered[:2] and knobs_on_hold(situation):
             bounds = replace(bounds, splits=(ordered.split,), tdd_ratios=(ordered.tdd_dl,))
             proposal = proposal and proposal._replace(split=ordered.split, tdd_dl=ordered.tdd_dl)
             held = self._within(situation, policy, proposal, bounds, goal)
+            if intent.energy_target:
+                held = self._pursue(situation, held, intent.energy_target, intent, bounds, goal)
             # A hold is there to stop dithering, not to keep the SLA missed.
             if held.appraisal.sla_met or held.appraisal.value >= ruling.appraisal.value:
                 ruling = held._replace(reasons=[*held.reasons, reason("knob_hold")])
+        if not ruling.appraisal.sla_met:
+            ruling = self._wake_if_blind(situation, ruling, goal)
+        if proposal is None:
+            ruling.reasons.extend(knobs_out_of_limits(situation))
         if situation.unmeasured:
             ruling.reasons.insert(0, about_rus("not_measured", situation.site, situation.unmeasured))
         if intent.policy_ids:
@@ -76,8 +84,27 @@ class Guard:
         reasons: list[Reason] = []
         return Ruling("pchac", self._pchac.plan(situation, bounds, goal, reasons), reasons)
 
+    def _wake_if_blind(self, situation: Situation, ruling: Ruling, goal: Goal) -> Ruling:
+        """At the timeout, latency can get no worse on the twin, so every sleep would look free."""
+        config, kpis = ruling.appraisal.config, ruling.appraisal.kpis
+        sleepers = config.asleep - situation.unavailable
+        if not sleepers or kpis.p95_latency_ms < NEAR_TIMEOUT * situation.site.latency.timeout_ms:
+            return ruling
+        (awake,) = self._twin.appraise(situation, [config._replace(asleep=situation.unavailable)], goal)
+        if sla_penalty(awake.kpis, goal) > sla_penalty(kpis, goal) + SAME_HARM:
+            return ruling
+        return Ruling(
+            ruling.policy, awake, [*ruling.reasons, about_rus("overload", situation.site, sleepers)]
+        )
+
     def _pursue(
-        self, situation: Situation, ruling: Ruling, target: EnergyTarget, intent: Intent, goal: Goal
+        self,
+        situation: Situation,
+        ruling: Ruling,
+        target: EnergyTarget,
+        intent: Intent,
+        bounds: Bounds,
+        goal: Goal,
     ) -> Ruling:
         """Weighs energy ever more, then gives up the RUs that should stay awake, until the target is met."""
         (baseline,) = self._twin.appraise(
@@ -99,8 +126,8 @@ class Guard:
                 energy_weight=(1 - push) * goal.energy_weight + push,
                 fronthaul_weight=(1 - push) * goal.fronthaul_weight,
             )
-            bounds = guarded_bounds(situation, replace(intent, prefer_awake=intent.prefer_awake[:kept]))
-            tried = self._plan(situation, bounds, pushed)
+            yielding = guarded_bounds(situation, replace(intent, prefer_awake=intent.prefer_awake[:kept]))
+            tried = self._plan(situation, replace(bounds, keep_awake=yielding.keep_awake), pushed)
             safe = tried.appraisal.sla_met and tried.appraisal.sla_risk <= TOLERATED_SLA_RISK
             if safe and tried.appraisal.kpis.power_w < best.appraisal.kpis.power_w - 1e-6:
                 best = tried._replace(reasons=[reason("a1_energy_target", target.policy_id), *tried.reasons])

@@ -24,9 +24,14 @@ INTERVENTIONS = {
     "hold_timer": "Kept awake, as they woke only recently: {}.",
     "max_asleep": "Kept awake, to stay within the site's limit on sleeping RUs: {}.",
     "coverage": "Kept awake, to keep the area covered: {}.",
+    "shared_mast": "Kept awake, as they may be sectors that cannot cover for each other: {}. "
+    "If they can, set limits.sleep_on_shared_masts.",
+    "overload": "Kept awake, as latency is at the timeout, which hides the harm of a sleep: {}. "
+    "If the network is in fact well, check the site's traffic and latency settings.",
+    "a1_weights": "PCHAC decided, as an A1 policy sets weights and {} takes none.",
     "a1_keep_awake": "Kept awake by an A1 policy: {}.",
     "a1_energy_target": "PCHAC chose a thriftier configuration, for the energy target of {}.",
-    "knob_limit": "The site does not allow the proposed {}; the nearest allowed value is used.",
+    "knob_limit": "The site does not allow the {}, so an allowed value is used.",
     "knob_hold": "The split and TDD ratio changed only recently, so they stay.",
     "sla_fallback": "The proposal of {} was likely to miss the SLA, so PCHAC decided.",
     "model_fallback": "PCHAC decided, as {}.",

@@ -34,6 +34,7 @@ class Situation:
     ordered: Config  # what the network is headed for: the last reply while it is valid, else `current`
     unmeasured: frozenset[int]  # awake, with no usable load
     possibly_asleep: frozenset[int]  # in `current.asleep` only because they were silent
+    unconfirmed: frozenset[int]  # showed no downlink load, and `current` does not settle whether they sleep
     unavailable: frozenset[int]
     weights: Weights
     now_s: float
@@ -67,18 +68,24 @@ class Reader:
             connected, ru_load = float(sum(filter(None, ru_users))), _without_stuck(ru_load, ru_users)
         unavailable = named_rus(site, "unavailable", request.unavailable) if request.unavailable else NOBODY
 
-        possibly_asleep = unmeasured = NOBODY
+        possibly_asleep = unconfirmed = unmeasured = NOBODY
         if (sent := request.current) is None:
             reasons.append(reason("baseline_assumed"))
             current = site.baseline_config
             if possibly_asleep := _silent(ru_load, fh_load, ul_load, ru_users) - unavailable:
                 current = current._replace(asleep=possibly_asleep)
                 reasons.append(about_rus("possibly_asleep", site, possibly_asleep))
+            if not all(ru_load):
+                unconfirmed = frozenset(ru for ru, load in enumerate(ru_load) if not load)
         else:
             current = self._config(sent.split, sent.tdd_dl, sent.mec_fraction, *sent.asleep or ())
-            if any(map(ru_load.__getitem__, current.asleep)):
-                busy = [ru for ru in current.asleep if ru_load[ru]]
+            if ul_load or ru_users or any(map(ru_load.__getitem__, current.asleep)):
+                busy = _carrying(current.asleep, ru_load, ul_load, ru_users)
+            else:
+                busy = NOBODY
+            if busy:
                 current = current._replace(asleep=current.asleep.difference(busy))
+                unconfirmed = frozenset(ru for ru in busy if not ru_load[ru])
                 reasons.append(about_rus("sleep_ignored", site, busy))
         if unavailable:
             current = current._replace(
@@ -96,8 +103,9 @@ class Reader:
                 ordered = Config(memory.split, memory.tdd_dl, current.mec_fraction, memory.asleep)
         return Situation(
             site, ru_load, fh_load, ul_load, ru_users, connected,
-            current, ordered, unmeasured, possibly_asleep, unavailable, request.weights or site.weights,
-            now_s, None if measured_at is None else measured_at.timestamp(), epoch_s, memory, reasons,
+            current, ordered, unmeasured, possibly_asleep, unconfirmed, unavailable,
+            request.weights or site.weights, now_s,
+            None if measured_at is None else measured_at.timestamp(), epoch_s, memory, reasons,
         )  # fmt: skip
 
     def _resolve(
@@ -127,6 +135,17 @@ def _silent(ru_load: Counters, *others: Counters | None) -> frozenset[int]:
         return NOBODY
     zero = (ru for ru, load in enumerate(ru_load) if load == 0)
     return frozenset(ru for ru in zero if not any(counters and counters[ru] for counters in others))
+
+
+def _carrying(
+    rus: frozenset[int], ru_load: Counters, ul_load: Counters | None, ru_users: Counters | None
+) -> frozenset[int]:
+    """Those with traffic. Fronthaul is no proof, as a sleeping RU may keep its link up."""
+    return frozenset(
+        ru
+        for ru in rus
+        if ru_load[ru] or (ul_load and ul_load[ru]) or (ru_users and (ru_users[ru] or 0) >= USERS_THAT_SHOW)
+    )
 
 
 def _without_stuck(ru_load: Counters, ru_users: Counters) -> Counters:

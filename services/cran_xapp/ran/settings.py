@@ -163,6 +163,7 @@ class Limits(Section):
     min_awake_s: Amount = 60
     min_knob_hold_s: Amount = 30
     min_coverage: Fraction = 0.99
+    sleep_on_shared_masts: bool = True
 
 
 class Pchac(Section):

@@ -18,6 +18,7 @@ EARTH_RADIUS_M = 6_371_000
 MAX_SIDE_M = 200_000
 MIN_MARGIN_M = 50.0
 LONE_RU_MARGIN_M = 150.0
+SAME_MAST_M = 1.0
 
 
 def _printable(name: str) -> str:
@@ -173,6 +174,13 @@ class Site(Section):
         return frozenset(index for index, ru in enumerate(self.rus) if ru.always_on)
 
     @cached_property
+    def sectors(self) -> frozenset[int]:
+        """The RUs that stay awake as they share a mast: the model has no antenna directions."""
+        if self.limits.sleep_on_shared_masts:
+            return frozenset()
+        return frozenset(np.flatnonzero((self.spacing_m < SAME_MAST_M).sum(axis=1) > 1).tolist())
+
+    @cached_property
     def baseline_config(self) -> Config:
         return Config(self.baseline.split, self.baseline.tdd_dl, self.baseline.mec_fraction)
 
@@ -199,7 +207,7 @@ class Site(Section):
         if self.area_m is not None:
             return np.array([(0, 0), self.area_m], float)
         # Sectors on one mast say nothing about how far the site reaches.
-        nearest_m = np.where(self.spacing_m < 1, np.inf, self.spacing_m).min(axis=1)
+        nearest_m = np.where(self.spacing_m < SAME_MAST_M, np.inf, self.spacing_m).min(axis=1)
         margin_m = float(np.median(nearest_m)) / 2
         margin_m = max(margin_m, MIN_MARGIN_M) if math.isfinite(margin_m) else LONE_RU_MARGIN_M
         return np.array([self.positions_m.min(axis=0) - margin_m, self.positions_m.max(axis=0) + margin_m])

@@ -33,6 +33,7 @@ MUST_STATE = ("tx_power_dbm", "idle_w", "full_load_w", "sleep_w")
 _ZERO_UNLESS_STATED = {
     "power": ("baseband_split2_w", "baseband_split72_w", "user_w", "user_mec_w"),
     "prices": ("du_usd_ru_h", "mec_usd_user_h"),
+    "limits": ("sleep_on_shared_masts",),
 }
 _KNOB_LIMITS = {"split": "splits", "tdd_dl": "tdd_dl", "mec_fraction": "mec_fractions"}
 
@@ -116,6 +117,8 @@ def _parse(content: bytes) -> dict[str, Any]:
         data = YAML(typ="base", pure=True).load(content)
     except MarkedYAMLError as error:
         problem = " ".join(str(error.problem).split())[:200]
+        if any(blank in content for blank in (b"\t", "\N{NO-BREAK SPACE}".encode())):
+            problem += "; the file has tabs or no-break spaces, so try plain spaces"
         raise InputError(f"line {error.problem_mark.line + 1}: not valid YAML: {problem}") from None
     except YAMLError:
         raise InputError("not UTF-8 text; save the file as UTF-8") from None
