@@ -55,3 +55,12 @@ def inner(function: Function) -> Function:
 def shared(function: Function) -> Function:
     """Leaves a function plain Python, and lets compiled code call it too."""
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Pastes a function into its compiled callers.
+
+    numba optimises all that a function calls again for each caller, so thin layers over the kernel would
+    each add seconds to the first start.
+    """
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))

@@ -104,13 +104,15 @@ class Network:
         self.model = build_model(site)
         self.channel = Channel(site)
         self.goal = goal_of(site)
+        self._corner_m: Floats = site.bounds_m[0][:, None]
+        self._size_m: Floats = site.bounds_m[1][:, None] - self._corner_m
         self._heard = np.array([site.id_order], np.int32)
         self._reach = np.ones(self._heard.shape, np.float32)
 
     def scatter_users(self, n_users: int, rng: np.random.Generator) -> Floats:
         """Uniform positions in metres, of shape (users, 2)."""
-        low, high = self.site.bounds_m
-        return np.asarray(low + rng.random((n_users, 2)) * (high - low))
+        # Drawn as two rows, since NumPy is slow along an axis of two.
+        return (self._corner_m + self._size_m * rng.random((2, n_users))).T
 
     def draw_links(self, users_m: Floats, rng: np.random.Generator) -> Links:
         return self.links(self.channel.snr(users_m, self.channel.draw_shadowing_db(len(users_m), rng)))

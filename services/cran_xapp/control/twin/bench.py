@@ -9,7 +9,7 @@ from cran_xapp.control.twin.coverage import AS_MODELLED, WITH_MARGIN, Cover, cou
 from cran_xapp.control.twin.crowding import Zones
 from cran_xapp.control.twin.fit import Fit, Reading, fit_twin
 from cran_xapp.control.twin.risk import Verdict, assess, handed_to_unmeasured
-from cran_xapp.ran.jit import allocating, entry, inner
+from cran_xapp.ran.jit import entry, inlined, inner
 from cran_xapp.ran.model import Flags, Floats, Model, PackedModel
 from cran_xapp.ran.radio import Links, Mode, Radio, copy_radio, new_radio, settle
 from cran_xapp.ran.score import Goal
@@ -44,7 +44,7 @@ class Bench(NamedTuple):
     miss_cost: float
 
 
-@allocating
+@inlined
 def new_bench(ground: Ground, counters: Floats, roles: Flags, reading: Reading, goal: Goal) -> Bench:
     model = ground.model[0]
     fit = fit_twin(model, ground.points, ground.zones, counters, roles[MEASURED_AWAKE], reading)

@@ -16,7 +16,7 @@ from cran_xapp.control.twin.bench import (
     restore_coverage,
 )
 from cran_xapp.control.twin.fit import Reading
-from cran_xapp.ran.jit import entry, inner
+from cran_xapp.ran.jit import entry, inlined, inner
 from cran_xapp.ran.model import Flags, Floats, Ints, Model
 from cran_xapp.ran.score import Goal, meets_sla
 
@@ -66,7 +66,7 @@ def _value(model: Model, bench: Bench, moves: Moves, climb: _Climb, to_beat: flo
     return float(verdict.value - cost)
 
 
-@inner
+@inlined
 def _take_if_better(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
     value = _value(model, bench, moves, climb, climb.value[0])
     if not value > climb.value[0] + 1e-9:
@@ -95,7 +95,7 @@ def _stir(moves: Moves, climb: _Climb, ru: int) -> None:
         climb.due[other] = True
 
 
-@inner
+@inlined
 def _flip(model: Model, bench: Bench, moves: Moves, climb: _Climb, ru: int) -> bool:
     """Switches one RU, if that is allowed and better."""
     climb.awake[ru] = not climb.awake[ru]
@@ -117,7 +117,7 @@ def _most_promising(moves: Moves, climb: _Climb) -> int:
     return int(best)
 
 
-@inner
+@inlined
 def _improve_sleep(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
     """Prices each single switch, then makes the good ones, best first, while they stay good."""
     for ru in range(len(climb.awake)):
@@ -138,7 +138,7 @@ def _improve_sleep(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> b
         improved |= _flip(model, bench, moves, climb, ru)
 
 
-@inner
+@inlined
 def _improve_by_swap(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
     """Wakes the sleepers that came closest to paying, to see whether a neighbour can then sleep."""
     improved = False
@@ -159,7 +159,7 @@ def _improve_by_swap(model: Model, bench: Bench, moves: Moves, climb: _Climb) ->
     return improved
 
 
-@inner
+@inlined
 def _improve_knobs(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
     """Steps the split and the TDD ratio for as long as that pays."""
     improved = False
