@@ -7,10 +7,9 @@ from cran_xapp.control.bounds import Bounds, confine, guarded_bounds, knobs_on_h
 from cran_xapp.control.intent import EnergyTarget, Intent
 from cran_xapp.control.messages import Reason
 from cran_xapp.control.pchac import Pchac
-from cran_xapp.control.reasons import about_rus, reason
+from cran_xapp.control.reasons import about_intent, about_rus, reason
 from cran_xapp.control.situation import Situation
 from cran_xapp.control.twin.twin import Appraisal
-from cran_xapp.errors import listed
 from cran_xapp.ran.score import Goal, sla_penalty
 from cran_xapp.ran.site import Config
 
@@ -20,6 +19,7 @@ TOLERATED_SLA_RISK = 0.15
 ENERGY_PUSHES = (0.5, 0.8, 0.97)
 NEAR_TIMEOUT = 0.999
 SAME_HARM = 0.01
+LOCAL_OVERLOAD = 0.15  # of the RUs
 
 
 class Ruling(NamedTuple):
@@ -58,7 +58,7 @@ class Guard:
         if situation.unmeasured:
             ruling.reasons.insert(0, about_rus("not_measured", situation.site, situation.unmeasured))
         if intent.policy_ids:
-            ruling.reasons.insert(0, reason("a1_policy", listed(intent.policy_ids, 50)))
+            ruling.reasons.insert(0, about_intent(intent))
         if not ruling.appraisal.sla_met:
             ruling.reasons.append(reason("sla_unreachable"))
         return ruling
@@ -89,6 +89,9 @@ class Guard:
         config, kpis = ruling.appraisal.config, ruling.appraisal.kpis
         sleepers = config.asleep - situation.unavailable
         if not sleepers or kpis.p95_latency_ms < NEAR_TIMEOUT * situation.site.latency.timeout_ms:
+            return ruling
+        # A crowd in one corner is no reason to wake the rest, and the served fraction still shows harm there.
+        if 0 < sum(load == 1 for load in situation.ru_load) <= LOCAL_OVERLOAD * len(situation.ru_load):
             return ruling
         (awake,) = self._twin.appraise(situation, [config._replace(asleep=situation.unavailable)], goal)
         if sla_penalty(awake.kpis, goal) > sla_penalty(kpis, goal) + SAME_HARM:

@@ -19,7 +19,7 @@ from cran_xapp.control.messages import Configuration, DecideRequest, Predicted, 
 from cran_xapp.control.pchac import Pchac
 from cran_xapp.control.plausibility import telemetry_fault
 from cran_xapp.control.policies import ProposalError
-from cran_xapp.control.reasons import reason
+from cran_xapp.control.reasons import about_intent, reason
 from cran_xapp.control.situation import Situation
 from cran_xapp.control.twin.twin import Appraisal, Twin
 from cran_xapp.errors import InputError
@@ -96,6 +96,8 @@ def pareto_front(controller: Controller, request: ParetoRequest, intent: Intent 
     if guarded and (fault := telemetry_fault(situation)):
         reply["reasons"].append(fault)
         return reply
+    if guarded and intent.policy_ids:
+        reply["reasons"].append(about_intent(intent))
     bounds = guarded_bounds(situation, intent) if guarded else open_bounds(situation)
     try:
         proposals = _sweep(controller, request.policy, situation, bounds, intent)

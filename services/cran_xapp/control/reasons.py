@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from cran_xapp.control.intent import Intent
 from cran_xapp.control.messages import Reason
 from cran_xapp.errors import listed
 from cran_xapp.ran.site import Site
@@ -45,3 +46,7 @@ def reason(code: str, detail: str = "") -> Reason:
 
 def about_rus(code: str, site: Site, rus: Iterable[int]) -> Reason:
     return reason(code, listed(site.names(rus)))
+
+
+def about_intent(intent: Intent) -> Reason:
+    return reason("a1_policy", listed(intent.policy_ids, 50))

@@ -1,13 +1,16 @@
 """How this project compiles with numba, and where the machine code is cached."""
 
 import hashlib
+import logging
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,6 +32,25 @@ def _cache_dir() -> Path:
 
 
 _CACHE_DIR = _cache_dir()
+
+
+class _FirstCompile(event.Listener):  # type: ignore[misc]
+    """Tells someone at a terminal why a first command is slow."""
+
+    def __init__(self) -> None:
+        self._told = False
+
+    def on_start(self, happened: Any) -> None:
+        own = happened.data["dispatcher"].py_func.__module__.startswith("cran_xapp.")
+        if own and not self._told and sys.stderr.isatty():
+            self._told = True
+            logging.getLogger("cran_xapp").warning("Compiling the network model, once: up to a minute.")
+
+    def on_end(self, happened: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompile())
 
 
 def entry(function: Function) -> Function:
