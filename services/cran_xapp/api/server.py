@@ -1,5 +1,6 @@
 """Runs the service under uvicorn: the socket, TLS, the workers and the way down."""
 
+import gc
 import ipaddress
 import logging
 import multiprocessing
@@ -19,6 +20,7 @@ from typing import TYPE_CHECKING
 import uvicorn
 from uvicorn.config import STARTUP_FAILURE
 
+from cran_xapp import YOUNG_OBJECTS
 from cran_xapp.api.a1.store import open_store
 from cran_xapp.api.draining import DrainingServer, DrainingWorkers
 from cran_xapp.api.logs import log, log_config
@@ -119,6 +121,7 @@ def _configure(options: Options, listener: socket.socket) -> uvicorn.Config:
 
 
 def _start_worker(options: Options) -> "Gateway":
+    gc.set_threshold(YOUNG_OBJECTS)
     from cran_xapp.api.app import create_gateway
     from cran_xapp.api.service import Service
 

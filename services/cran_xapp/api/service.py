@@ -25,8 +25,6 @@ from cran_xapp.control.messages import DecideReply, DecideRequest
 from cran_xapp.errors import InputError
 
 WARM_WAIT_S = 5
-# A usual batch makes fewer objects than this and frees them all itself, so it needs no collection.
-YOUNG_OBJECTS = 20_000
 Result = TypeVar("Result")
 
 
@@ -69,7 +67,6 @@ class Service:
             self.metrics.announce(controller.site, controller.policies)
         # What start-up made stays for good; a full collection would pause for tens of milliseconds on it.
         gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
         self.warm.set()
         if self.options.workers_dir:
             (self.options.workers_dir / f"{os.getpid()}.warm").touch()

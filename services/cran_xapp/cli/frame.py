@@ -1,10 +1,12 @@
 """What `cran-xapp` and `cran-sim` share: how they start, and how they fail."""
 
+import gc
 import sys
 from typing import Annotated
 
 import typer
 
+from cran_xapp import YOUNG_OBJECTS
 from cran_xapp.errors import CranError
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -41,6 +43,7 @@ def _show_version(wanted: bool) -> None:
 
 def run(app: typer.Typer) -> None:
     """Turns any error that a user can mend into one line and exit status 2."""
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         app()
     except CranError as error:

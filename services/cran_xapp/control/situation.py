@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from datetime import datetime
+from functools import cached_property, lru_cache
 
 from cran_xapp.control.memory import Memory, MemoryCodec
 from cran_xapp.control.messages import DecideRequest, Reason
@@ -20,7 +21,7 @@ NOBODY: frozenset[int] = frozenset()
 Counters = list[float | None]
 
 
-@dataclass(slots=True)
+@dataclass
 class Situation:
     """All that a policy may know. Lists have one value for each RU, and None is "not measured"."""
 
@@ -37,11 +38,20 @@ class Situation:
     unconfirmed: frozenset[int]  # showed no downlink load, and `current` does not settle whether they sleep
     unavailable: frozenset[int]
     weights: Weights
-    now_s: float
-    measured_at_s: float | None
+    now: datetime | None
+    measured_at: datetime | None
     epoch_s: float
     memory: Memory | None
     reasons: list[Reason]
+
+    # Converting a time costs as much as a bare model's share of a batch, so it waits until it is needed.
+    @cached_property
+    def now_s(self) -> float:
+        return time.time() if self.now is None else self.now.timestamp()
+
+    @cached_property
+    def measured_at_s(self) -> float | None:
+        return None if self.measured_at is None else self.measured_at.timestamp()
 
 
 class Reader:
@@ -94,19 +104,15 @@ class Reader:
         if None in ru_load:
             unmeasured = frozenset(ru for ru, load in enumerate(ru_load) if load is None) - current.asleep
 
-        now, measured_at, epoch_s = request.now, request.measured_at, request.epoch_s or site.epoch_s
-        now_s = time.time() if now is None else now.timestamp()
-        memory, ordered = None, current
-        if request.state:
-            memory = self._recall(request.state, now_s + VALID_EPOCHS * epoch_s, reasons)
-            if memory and now_s - memory.decided_at_s <= VALID_EPOCHS * epoch_s:
-                ordered = Config(memory.split, memory.tdd_dl, current.mec_fraction, memory.asleep)
-        return Situation(
+        situation = Situation(
             site, ru_load, fh_load, ul_load, ru_users, connected,
-            current, ordered, unmeasured, possibly_asleep, unconfirmed, unavailable,
-            request.weights or site.weights, now_s,
-            None if measured_at is None else measured_at.timestamp(), epoch_s, memory, reasons,
+            current, current, unmeasured, possibly_asleep, unconfirmed, unavailable,
+            request.weights or site.weights, request.now, request.measured_at,
+            request.epoch_s or site.epoch_s, None, reasons,
         )  # fmt: skip
+        if request.state:
+            self._recall(request.state, situation)
+        return situation
 
     def _resolve(
         self, split: SplitName | None, tdd_dl: float | None, mec_fraction: float | None, *asleep: str
@@ -119,14 +125,17 @@ class Reader:
             named_rus(self.site, "current.asleep", asleep),
         )
 
-    def _recall(self, state: str, latest_s: float, reasons: list[Reason]) -> Memory | None:
-        memory = self.codec.decode(state)
+    def _recall(self, state: str, situation: Situation) -> None:
+        memory, valid_s = self.codec.decode(state), VALID_EPOCHS * situation.epoch_s
         if memory is None:
-            reasons.append(reason("state_dropped", "it is unreadable or belongs to another site"))
-        elif not memory.decided_at_s <= latest_s:
-            reasons.append(reason("state_dropped", "it comes from after `now`"))
-            return None
-        return memory
+            situation.reasons.append(reason("state_dropped", "it is unreadable or belongs to another site"))
+        elif not memory.decided_at_s <= situation.now_s + valid_s:
+            situation.reasons.append(reason("state_dropped", "it comes from after `now`"))
+        else:
+            situation.memory = memory
+            if situation.now_s - memory.decided_at_s <= valid_s:
+                mec_fraction = situation.current.mec_fraction
+                situation.ordered = Config(memory.split, memory.tdd_dl, mec_fraction, memory.asleep)
 
 
 def _silent(ru_load: Counters, *others: Counters | None) -> frozenset[int]:

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from cran_xapp.errors import InputError, from_validation, listed, quoted
 from cran_xapp.ran.settings import Baseline
@@ -110,6 +108,9 @@ def _require_stated(site: Site) -> None:
 
 
 def _parse(content: bytes) -> dict[str, Any]:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"larger than the limit of {MAX_FILE_BYTES:,} bytes for a site file")
     try:

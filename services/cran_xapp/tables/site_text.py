@@ -17,7 +17,10 @@ SECTIONS = {
     ),
     "power": ("What one RU draws, in watts.", ("idle_w", "full_load_w", "sleep_w")),
     "fronthaul": ("The link of each RU.", ("capacity_gbps",)),
-    "traffic": ("What a connected user asks for, on average.", ("demand_mbps", "uplink_share")),
+    "traffic": (
+        "What a connected user asks for, on average. Set tasks_per_s to 0 if the SLA has no compute in it.",
+        ("demand_mbps", "uplink_share", "tasks_per_s"),
+    ),
     "baseline": ("What the network runs today.", ("split", "tdd_dl", "mec_fraction")),
     "limits": (
         "What the controller may change. A knob with one value is pinned; list only what you can apply.",

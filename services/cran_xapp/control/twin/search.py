@@ -23,9 +23,9 @@ from cran_xapp.ran.score import Goal, meets_sla
 # Why an RU that PCHAC would rather sleep stays awake.
 FREE, KEPT, TOO_MANY, NEEDED_FOR_COVER = range(4)
 KNOB_CHANGE_COST = 0.001
-SWAPS = 2
-MAX_SWEEPS = 5
-# Past this size, a second sweep costs more time than it gains: the next epoch's search goes on from here.
+SWAP_TRIES = 3
+# A large site gets fewer sweeps, as they gain little there: the next epoch's search goes on from here.
+MAX_SWEEPS, RU_SWEEPS = 5, 240
 SMALL_SITE_RUS = 48
 
 
@@ -140,23 +140,20 @@ def _improve_sleep(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> b
 
 @inlined
 def _improve_by_swap(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
-    """Wakes the sleepers that came closest to paying, to see whether a neighbour can then sleep."""
-    improved = False
+    """Wakes the sleeper that came closest to paying, to see whether a neighbour can then sleep."""
     for ru in range(len(climb.awake)):
         if climb.awake[ru]:
             climb.gain[ru] = -np.inf
-    for _ in range(SWAPS):
-        ru = _most_promising(moves, climb)
-        if climb.gain[ru] == -np.inf:
-            break
-        climb.gain[ru], climb.awake[ru] = -np.inf, True
-        tries, swapped = 0, False
-        for other in moves.neighbours[ru]:
-            if other != ru and climb.awake[other] and tries < 3 and not swapped:
-                tries, swapped = tries + 1, _flip(model, bench, moves, climb, int(other))
-        climb.awake[ru] = swapped
-        improved |= swapped
-    return improved
+    sleeper = _most_promising(moves, climb)
+    if climb.gain[sleeper] == -np.inf:
+        return False
+    climb.gain[sleeper], climb.awake[sleeper] = -np.inf, True
+    tries, swapped = 0, False
+    for other in moves.neighbours[sleeper]:
+        if other != sleeper and climb.awake[other] and tries < SWAP_TRIES and not swapped:
+            tries, swapped = tries + 1, _flip(model, bench, moves, climb, int(other))
+    climb.awake[sleeper] = swapped
+    return swapped
 
 
 @inlined
@@ -185,7 +182,7 @@ def _ascend(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> None:
     for ru in range(len(climb.due)):
         climb.due[ru], climb.gain[ru] = True, -np.inf
     _improve_knobs(model, bench, moves, climb)
-    for _ in range(MAX_SWEEPS if model.n_rus <= SMALL_SITE_RUS else 1):
+    for _ in range(min(max(RU_SWEEPS // model.n_rus, 1), MAX_SWEEPS)):
         if not (_improve_sleep(model, bench, moves, climb) or _improve_by_swap(model, bench, moves, climb)):
             return
         if _improve_knobs(model, bench, moves, climb):

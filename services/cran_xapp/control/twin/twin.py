@@ -23,7 +23,7 @@ from cran_xapp.ran.site import Config, Site
 POINTS_PER_RU = 64
 MIN_POINTS = 512
 # Near overload a few edge users decide the SLA, so a finer twin of up to this many points takes over.
-BUSY_LOAD = 0.5
+BUSY_LOAD = 0.55
 BUSY_POINTS, BUSY_POINTS_PER_RU = 3840, 256
 
 # The leading arguments of the compiled `appraise` and `search`.
