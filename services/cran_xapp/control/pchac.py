@@ -19,7 +19,10 @@ from cran_xapp.ran.site import Config, Site
 
 PAPER_MAX_ASLEEP = 3
 NEIGHBOURS = 12
-SAME_TRAFFIC = 0.12
+# Under the same traffic, give or take this share, a reason to switch is mostly noise.
+SAME_TRAFFIC = 0.16
+# One measurement may still correct a switch. After that, under the same traffic, any other costs more.
+SETTLED_EPOCHS, SETTLED_FACTOR = 1.5, 3
 _OBSTACLES = {search.TOO_MANY: "max_asleep", search.NEEDED_FOR_COVER: "coverage"}
 
 
@@ -47,12 +50,19 @@ class Pchac:
         return self.plan(situation, open_bounds(situation), goal, []).config
 
     def switch_costs(self, situation: Situation) -> Floats:
-        """Undoing a switch costs more while the traffic is what it was then: only noise has changed."""
+        """For each RU, in score. Undoing a switch costs most while the traffic is what it was then."""
         settings, users = situation.site.pchac, situation.connected
-        shares = [settings.switch_cost] * len(self._saving)
-        for ru, _, users_then in situation.memory.switches if situation.memory else ():
-            if abs(users - users_then) <= SAME_TRAFFIC * users_then:
-                shares[ru] = settings.reversal_cost
+        switches = situation.memory.switches if situation.memory else ()
+        same_traffic = [ru for ru, _, then in switches if abs(users - then) <= SAME_TRAFFIC * then]
+        settled = (
+            same_traffic
+            and same_traffic[-1] == switches[-1][0]
+            and situation.now_s - switches[-1][1] > SETTLED_EPOCHS * situation.epoch_s
+        )
+        asleep, to_sleep = situation.ordered.asleep, settings.switch_cost * (SETTLED_FACTOR if settled else 1)
+        shares = [settings.switch_cost if ru in asleep else to_sleep for ru in range(len(self._saving))]
+        for ru in same_traffic:
+            shares[ru] = settings.reversal_cost
         return self._saving * shares
 
     def plan(self, situation: Situation, bounds: Bounds, goal: Goal, reasons: list[Reason]) -> Appraisal:

@@ -168,7 +168,7 @@ class Limits(Section):
 
 class Pchac(Section):
     search: Literal["hierarchical", "paper"] = "hierarchical"
-    miss_cost: Amount = 0.1
+    miss_cost: Amount = 0.08
     switch_cost: Amount = 0.25
     reversal_cost: Amount = 1.5
     coverage_margin_db: float = Field(1.5, ge=0, le=20)

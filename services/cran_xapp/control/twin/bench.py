@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cran_xapp.control.twin.coverage import AS_MODELLED, WITH_MARGIN, Cover, count_on, new_cover, uncovered
 from cran_xapp.control.twin.crowding import Zones
 from cran_xapp.control.twin.fit import Fit, Reading, fit_twin
-from cran_xapp.control.twin.risk import Verdict, assess, handed_to_unmeasured
+from cran_xapp.control.twin.risk import DISTRUSTED_HOLES, Verdict, assess, distrust, handed_to_unmeasured
 from cran_xapp.ran.jit import entry, inlined, inner
 from cran_xapp.ran.model import Flags, Floats, Model, PackedModel
 from cran_xapp.ran.radio import Links, Mode, Radio, copy_radio, new_radio, settle
@@ -83,6 +83,7 @@ def attempt(
     settle(model, fit.links, trial, awake, mode, TOLERANCE, ROUNDS)
     count_on(bench.cover, awake, bench.unmeasured)
     hole = max(uncovered(bench.cover, WITH_MARGIN) - bench.unavoidable_hole, 0.0)
+    hole *= 1 + DISTRUSTED_HOLES * distrust(fit)
     lost = hole * max(fit.connected, 1.0) + handed_to_unmeasured(model, fit, trial, bench.unmeasured)
     return assess(model, fit, trial, mode, mec_fractions, lost, bench.goal, bench.miss_cost, to_beat)
 

@@ -33,7 +33,10 @@ SLA_PREFERENCE = 1.0
 # Relative deviations of a measured load and of the user count. The late ones grow with the telemetry's age.
 LOAD_DRIFT, LATE_LOAD_DRIFT = 0.015, 0.12
 USER_DRIFT, LATE_USER_DRIFT = 0.01, 0.08
+HOLE_SHARE = 0.2  # the coverage margin overstates holes
 UPLINK_DOUBT = 0.1  # without an uplink counter
+# With demand this far off, as a log, the uplink's deviation grows by the second, and holes by the third.
+WRONG_LOG_DEMAND, DISTRUSTED_UPLINK, DISTRUSTED_HOLES = 0.17, 0.45, 5.0
 # Load that changes hands comes in whole users of about this airtime, and is misjudged by this share.
 LUMP, MOVED_DOUBT = 0.03, 0.2
 # This share of the variance is common to all cells. The rest averages out past this many.
@@ -45,6 +48,13 @@ class Verdict(NamedTuple):
     sla_risk: float
     mec_fraction: float
     kpis: Kpis  # on the fitted twin
+
+
+@inner
+def distrust(fit: Fit) -> float:
+    """From 0 to 1. A site file that is wrong about demand is likely wrong about what no counter shows."""
+    beyond_chance = abs(fit.log_demand) - 1.5 * math.sqrt(fit.log_demand_variance)
+    return min(max(beyond_chance / WRONG_LOG_DEMAND, 0.0), 1.0)
 
 
 @inner
@@ -129,6 +139,7 @@ def _best_offload(
 def _add_deviation(model: Model, fit: Fit, radio: Radio, n_awake: int) -> None:
     """Makes every load in the ledger one deviation higher."""
     ledger, drift_squared = fit.ledger, LOAD_DRIFT**2 + fit.age_epochs * LATE_LOAD_DRIFT**2
+    uplink_doubt = UPLINK_DOUBT + DISTRUSTED_UPLINK * distrust(fit)
     together = COMMON_VARIANCE + (1 - COMMON_VARIANCE) * min(1.0, FEW_CELLS / max(n_awake, 1))
     for ru in range(model.n_rus):
         load = radio.load[ru]
@@ -142,7 +153,7 @@ def _add_deviation(model: Model, fit: Fit, radio: Radio, n_awake: int) -> None:
             variance = drift_squared * load**2 + LUMP * moved + (MOVED_DOUBT * moved) ** 2
             busier = ledger.dl_load[ru] + math.sqrt(together * variance)
             ledger.ul_load[ru] *= (
-                busier / ledger.dl_load[ru] * (1 if fit.uplink_measured else 1 + UPLINK_DOUBT)
+                busier / ledger.dl_load[ru] * (1 if fit.uplink_measured else 1 + uplink_doubt)
             )
             ledger.dl_load[ru] = busier
 
@@ -168,6 +179,10 @@ def assess(
     mec_fraction = _best_offload(model, ledger, service, mec_fractions, user_drift, goal)
     fitted = kpis = price(model, ledger, service, mec_fraction)
     value = 0.0 if meets_sla(fitted, goal) else -SLA_PREFERENCE
+    if service.users > 0:
+        # Among a handful of users, one in a coverage hole takes p95 to the timeout.
+        loss = score(fitted, goal) - score(_with_p95(fitted, model.timeout_ms), goal)
+        value -= HOLE_SHARE * poisson_exceeds(lost_users, TAIL_SHARE * service.users) * loss
     risk = last_worth = last_chance = 0.0
     for twin in range(len(TWIN_SHARES)):
         if twin > 0:
