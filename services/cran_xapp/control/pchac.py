@@ -52,7 +52,7 @@ class Pchac:
     def switch_costs(self, situation: Situation) -> Floats:
         """For each RU, in score. Undoing a switch costs most while the traffic is what it was then."""
         settings, users = situation.site.pchac, situation.connected
-        switches = situation.memory.switches if situation.memory else ()
+        switches = situation.memory.switches if situation.memory else []
         same_traffic = [ru for ru, _, then in switches if abs(users - then) <= SAME_TRAFFIC * then]
         settled = (
             same_traffic
