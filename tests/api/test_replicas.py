@@ -125,7 +125,7 @@ def test_the_agent_and_the_policies_outlive_a_replica_and_redis(replicas, redis,
         return launch([sys.executable, "-m", "cran_sim_agent", *run], stdout=subprocess.PIPE)
 
     def result(agent):
-        return json.loads(agent.communicate(timeout=600)[0])["policies"]["pchac"]
+        return json.loads(agent.communicate(timeout=600)[0])["policies"]
 
     assert front.put(f"{ENERGY}/hospital", json=keep([1, 4])).status_code == 201
     time.sleep(1)
@@ -140,8 +140,8 @@ def test_the_agent_and_the_policies_outlive_a_replica_and_redis(replicas, redis,
     time.sleep(1)
     redis.start()
     assert result(agent) == undisturbed
-    assert undisturbed["unanswered_epochs"] == 0
-    assert undisturbed["sla_met"] > 0.9
+    assert undisturbed["pchac"]["unanswered_epochs"] == 0
+    assert undisturbed["pchac"]["sla_met"] > undisturbed["baseline"]["sla_met"] + 0.1
 
     wait_for(lambda: replicas[1].events("store_restored"))
     replicas[1].kill()
