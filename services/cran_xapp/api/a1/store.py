@@ -85,7 +85,7 @@ class SqliteStore:
     def _connect(self) -> Iterator[sqlite3.Connection]:
         # A connection for each use, so that no write goes to a file that has since been removed.
         try:
-            with closing(sqlite3.connect(self.path, TIMEOUT_S, isolation_level=None)) as db:
+            with closing(sqlite3.connect(self.path, timeout=TIMEOUT_S, isolation_level=None)) as db:
                 if _pragma(db, "application_id") != _APPLICATION_ID:
                     self._create(db)
                 yield db
