@@ -38,16 +38,18 @@ class Guard:
     ) -> Ruling:
         """What becomes of a policy's proposal. With none, PCHAC decides."""
         bounds = guarded_bounds(situation, intent)
-        ruling = self._within(situation, policy, proposal, bounds, goal)
-        if intent.energy_target:
-            ruling = self._pursue(situation, ruling, intent.energy_target, intent, bounds, goal)
+
+        def under(bounds: Bounds, proposal: Config | None) -> Ruling:
+            ruling = self._within(situation, policy, proposal, bounds, goal)
+            target = intent.energy_target
+            return self._pursue(situation, ruling, target, intent, bounds, goal) if target else ruling
+
+        ruling = under(bounds, proposal)
         config, ordered = ruling.appraisal.config, situation.ordered
         if config[:2] != ordered[:2] and knobs_on_hold(situation):
             bounds = replace(bounds, splits=(ordered.split,), tdd_ratios=(ordered.tdd_dl,))
             proposal = proposal and proposal._replace(split=ordered.split, tdd_dl=ordered.tdd_dl)
-            held = self._within(situation, policy, proposal, bounds, goal)
-            if intent.energy_target:
-                held = self._pursue(situation, held, intent.energy_target, intent, bounds, goal)
+            held = under(bounds, proposal)
             # A hold is there to stop dithering, not to keep the SLA missed.
             if held.appraisal.sla_met or held.appraisal.value >= ruling.appraisal.value:
                 ruling = held._replace(reasons=[*held.reasons, reason("knob_hold")])
