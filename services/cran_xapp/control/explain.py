@@ -7,6 +7,7 @@ from cran_xapp.control.situation import Situation
 from cran_xapp.control.twin.risk import SLA_PREFERENCE
 from cran_xapp.control.twin.search import KNOB_CHANGE_COST
 from cran_xapp.control.twin.twin import Appraisal
+from cran_xapp.ran.model import Floats
 from cran_xapp.ran.score import Goal, objectives, sla_penalty
 from cran_xapp.ran.site import Config, Site
 
@@ -35,10 +36,11 @@ def explain(pchac: Pchac, situation: Situation, chosen: Config, bounds: Bounds, 
     rivals |= {f"mec_fraction {each:g}": chosen._replace(mec_fraction=each) for each in bounds.mec_fractions}
     rivals = {change: config for change, config in rivals.items() if config != chosen}
     winner, *others = pchac.twin.appraise(situation, [chosen, *rivals.values()], goal)
-    won = _terms(pchac, situation, winner, goal)
+    switch_costs = pchac.switch_costs(situation)
+    won = _terms(winner, situation.ordered, switch_costs, goal)
     runners_up: list[RunnerUp] = []
     for change, rival in zip(rivals, others, strict=True):
-        terms = _terms(pchac, situation, rival, goal)
+        terms = _terms(rival, situation.ordered, switch_costs, goal)
         margin = sum(won.values()) - sum(terms.values())
         # A rival that the twin prefers lost to a limit, or to a policy that ranks otherwise.
         by_term = max(won, key=lambda term: won[term] - terms[term]) if margin >= 0 else "policy"
@@ -67,14 +69,14 @@ def _limit(situation: Situation, chosen: Config, rival: Appraisal, bounds: Bound
     return None
 
 
-def _terms(pchac: Pchac, situation: Situation, appraisal: Appraisal, goal: Goal) -> dict[str, float]:
+def _terms(appraisal: Appraisal, ordered: Config, switch_costs: Floats, goal: Goal) -> dict[str, float]:
     names = ("profit", "latency", "energy", "fronthaul")
     values = objectives(appraisal.kpis, goal)
     terms = {name: weight * value for name, weight, value in zip(names, goal, values, strict=False)}
     terms["sla"] = 0.0 if appraisal.sla_met else -sla_penalty(appraisal.kpis, goal) - SLA_PREFERENCE
     terms["risk"] = appraisal.value - sum(terms.values())
-    config, ordered = appraisal.config, situation.ordered
+    config = appraisal.config
     knob_changes = (config.split != ordered.split) + (config.tdd_dl != ordered.tdd_dl)
-    switches = float(pchac.switch_costs(situation)[list(config.asleep ^ ordered.asleep)].sum())
+    switches = float(switch_costs[list(config.asleep ^ ordered.asleep)].sum())
     terms["switching"] = 0.0 - switches - KNOB_CHANGE_COST * knob_changes
     return terms
