@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from cran_xapp.control.models import ALGORITHMS, load_model, shipped_dir
+from cran_xapp.control.policies.models import ALGORITHMS, load_model, shipped_dir
 from cran_xapp.ran.network import awake_flags
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.measure import play, summarise, unasked_row

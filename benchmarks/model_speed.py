@@ -7,7 +7,7 @@ import numpy as np
 
 from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.messages import DecideRequest
-from cran_xapp.control.models import ALGORITHMS
+from cran_xapp.control.policies.models import ALGORITHMS
 from cran_xapp.ran.site_file import reference_site
 
 BATCH = 256

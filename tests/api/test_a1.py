@@ -5,9 +5,9 @@ import pytest
 from platformdirs import user_cache_dir
 
 from a1_policies import ALL, ENERGY, PLMN, QUIET, SLA, TYPES, cells, keep, reasons, save, sla
-from cran_xapp.api.a1.effects import Atlas, merge
-from cran_xapp.api.a1.types import EnergySaving
 from cran_xapp.control.intent import SleepGate
+from cran_xapp.oran.a1_effects import Atlas, merge
+from cran_xapp.oran.a1_types import EnergySaving
 from cran_xapp.ran.site_file import make_site, reference_site
 
 ENFORCED = {"enforceStatus": "ENFORCED"}

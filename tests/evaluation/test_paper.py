@@ -12,10 +12,10 @@ from cran_sim_agent.evaluation.paper.learners import Learners
 from cran_sim_agent.evaluation.paper.printed import MAIN, Setting
 from cran_sim_agent.evaluation.paper.published import PublishedDdpg, PublishedMorl, PublishedPchac, Simulator
 from cran_sim_agent.evaluation.paper.run import world_of
-from cran_xapp.control.actions import ActionGrid
 from cran_xapp.control.controller import Controller
 from cran_xapp.control.messages import DecideRequest
 from cran_xapp.control.policies import least_loaded
+from cran_xapp.control.policies.actions import ActionGrid
 from cran_xapp.ran.score import objectives
 from cran_xapp.sim.scenario import make_scenario
 

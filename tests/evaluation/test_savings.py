@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from cran_sim_agent.palette import colour
-from cran_xapp.control.models import shipped_dir
+from cran_xapp.control.policies.models import shipped_dir
 
 SHORT = ("--set", "epochs=12", "--set", "epoch_s=7200")
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -10,9 +10,9 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from cran_xapp.control.catalog import Catalog
-from cran_xapp.control.features import Encoder
 from cran_xapp.control.messages import DecideRequest
-from cran_xapp.control.models import ALGORITHMS, shipped_dir
+from cran_xapp.control.policies.features import Encoder
+from cran_xapp.control.policies.models import ALGORITHMS, shipped_dir
 from cran_xapp.errors import InputError, NotFoundError
 from cran_xapp.ran.site_file import make_site, reference_site
 from servers import SNAPSHOT

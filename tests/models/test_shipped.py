@@ -10,8 +10,8 @@ import pytest
 
 from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.intent import Intent
-from cran_xapp.control.models import ALGORITHMS, shipped_dir
 from cran_xapp.control.pareto import ParetoRequest, non_dominated, pareto_front
+from cran_xapp.control.policies.models import ALGORITHMS, shipped_dir
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.random_site import random_site
 from cran_xapp.sim.scenario import make_scenario

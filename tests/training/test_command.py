@@ -8,7 +8,7 @@ import pytest
 
 from cran_xapp.control.catalog import Catalog, load_sites
 from cran_xapp.control.messages import DecideRequest
-from cran_xapp.control.models import ALGORITHMS
+from cran_xapp.control.policies.models import ALGORITHMS
 from cran_xapp.ran.site_file import reference_site
 from servers import SNAPSHOT
 

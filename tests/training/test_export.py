@@ -3,7 +3,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from cran_xapp.control.models import ALGORITHMS, Graph
+from cran_xapp.control.policies.models import ALGORITHMS, Graph
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.training.export import to_onnx
 from cran_xapp.training.run import settings_for, train

@@ -2,8 +2,8 @@
 
 from cran_xapp.api.operation import Operation, is_small_decision
 from cran_xapp.api.service import Service
-from cran_xapp.control.actuation import KpmReply, with_actuation
-from cran_xapp.control.kpm import KpmRequest, to_decide_request
+from cran_xapp.oran.kpm import KpmRequest, to_decide_request
+from cran_xapp.oran.o1 import KpmReply, with_actuation
 
 _PERCENT_AND_USERS = ((4, 3.5), (1, 1), (6, 5.2), (5, 4), (2, 2), (3, 2.5), (2, 1.8), (5, 4), (3, 3), (3, 2))
 

@@ -45,8 +45,8 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Shadow mode: decide for recorded counters, and estimate the kWh saved and the SLA risk."""
+    from cran_xapp.files.series import read_series
     from cran_xapp.ran.site_file import load_site
-    from cran_xapp.tables.series import read_series
 
     if users_per_load is not None and not 0 < users_per_load <= 10_000:
         raise InputError(f"should be above 0 and at most 10,000, not {users_per_load:g}", "--users-per-load")
@@ -55,9 +55,10 @@ def replay(
     hints = key_values(csv, "--csv", "date_order=dmy")
     series = read_series(file, hints, lone_interval_s=loaded.epoch_s, ru_ids=loaded.ru_ids)
 
-    from cran_xapp.control import shadow, shadow_output
     from cran_xapp.control.catalog import Catalog
     from cran_xapp.control.messages import DecideRequest
+    from cran_xapp.field import replay as shadow
+    from cran_xapp.field import replay_output
     from cran_xapp.output import new_file
 
     notes, tally = list(series.notes), shadow.Tally()
@@ -69,8 +70,8 @@ def replay(
         show_notes(notes)
         if as_json or (out and out.suffix.lower() == ".json"):
             about = {"site": loaded.name, "policy": policy, "interval_s": series.interval_s, "notes": notes}
-            shadow_output.write_json(target, intervals, tally, about)
+            replay_output.write_json(target, intervals, tally, about)
         else:
-            shadow_output.write_csv(target, intervals)
+            replay_output.write_csv(target, intervals)
         target.flush()
-    typer.echo(shadow_output.summary(tally, series.interval_s), err=out is None or as_json)
+    typer.echo(replay_output.summary(tally, series.interval_s), err=out is None or as_json)

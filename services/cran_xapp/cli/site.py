@@ -48,10 +48,10 @@ def site(
     A site must state its transmit power, its three wattages and its epoch, or extend the reference site.
     An RU's own value, in a column such as tx_power_dbm, comes before the option.
     """
+    from cran_xapp.files.inventory import read_rus, thinned
+    from cran_xapp.files.site_text import site_data, site_text
     from cran_xapp.output import new_file
     from cran_xapp.ran.site_file import make_site
-    from cran_xapp.tables.positions import read_rus, thinned
-    from cran_xapp.tables.site_text import site_data, site_text
 
     if not 0 <= min_spacing_m <= 1e7:
         raise InputError(f"should be a distance from 0 up, not {min_spacing_m:g}", "--min-spacing-m")

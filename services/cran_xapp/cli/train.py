@@ -42,7 +42,7 @@ def train(
             f"training needs {listed(missing)}; install the train extra: "
             "`pip install 'cran-xapp[train]'`, or `pip install '.[train]'` in a checkout"
         )
-    from cran_xapp.control.models import ALGORITHMS, RESERVED_NAMES
+    from cran_xapp.control.policies.models import ALGORITHMS, RESERVED_NAMES
     from cran_xapp.ran.site_file import load_site
 
     if name is not None and algorithm == "all":

@@ -6,6 +6,7 @@ from cran_xapp.control.intent import Intent, SleepGate
 from cran_xapp.control.messages import Reason
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.situation import Situation
+from cran_xapp.ran.masts import Role
 from cran_xapp.ran.settings import SplitName
 from cran_xapp.ran.site import Config
 
@@ -32,8 +33,9 @@ def guarded_bounds(situation: Situation, intent: Intent) -> Bounds:
     if intent.policy_ids:
         gated = [gate.ru for gate in intent.gates if _closed(gate, situation)]
         keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")
-    for ru in site.sectors:
-        keep_awake[ru] = "shared_mast"
+    for ru, role in enumerate(site.layout.role):
+        if role is not Role.LONE:
+            keep_awake[ru] = "shared_mast"
     for ru in situation.unmeasured:
         keep_awake[ru] = "not_measured"
     for ru in site.always_on:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.models import load_models
+from cran_xapp.control.policies.models import load_models
 from cran_xapp.errors import InputError, NotFoundError, listed, quoted, suggest
 from cran_xapp.ran.site import Site
 from cran_xapp.ran.site_file import load_site, reference_site

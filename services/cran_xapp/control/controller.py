@@ -7,18 +7,18 @@ from cran_xapp.control.bounds import confine, guarded_bounds, open_bounds
 from cran_xapp.control.explain import explain
 from cran_xapp.control.guard import Guard
 from cran_xapp.control.intent import NO_INTENT, Intent
-from cran_xapp.control.learned import LearnedPolicy
 from cran_xapp.control.memory import NEVER, NO_BELIEF, Memory
 from cran_xapp.control.messages import DecideReply, DecideRequest
-from cran_xapp.control.pchac import Pchac
 from cran_xapp.control.plausibility import telemetry_fault
 from cran_xapp.control.policies import Baseline, BatchPolicy, Policy, ProposalError, Threshold
+from cran_xapp.control.policies.learned import LearnedPolicy
+from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.situation import VALID_EPOCHS, Reader, Situation
-from cran_xapp.control.twin.twin import Appraisal, Twin
 from cran_xapp.errors import InputError, NotFoundError, quoted, suggest
 from cran_xapp.ran.score import Goal, goal_of
 from cran_xapp.ran.site import Config, Site
+from cran_xapp.twin.twin import Appraisal, Twin
 
 BUILT_IN = ("pchac", "baseline", "threshold")
 # The `policy` of a reply that the guard made alone, because the telemetry could not be trusted.

@@ -2,14 +2,14 @@
 
 from cran_xapp.control.bounds import Bounds
 from cran_xapp.control.messages import Configuration, Explanation, RunnerUp
-from cran_xapp.control.pchac import Pchac
+from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.situation import Situation
-from cran_xapp.control.twin.risk import SLA_PREFERENCE
-from cran_xapp.control.twin.search import KNOB_CHANGE_COST
-from cran_xapp.control.twin.twin import Appraisal
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.score import Goal, objectives, sla_penalty
 from cran_xapp.ran.site import Config, Site
+from cran_xapp.twin.risk import SLA_PREFERENCE
+from cran_xapp.twin.search import KNOB_CHANGE_COST
+from cran_xapp.twin.twin import Appraisal
 
 RUNNERS_UP = 5
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from cran_xapp.control.bounds import Bounds, confine, guarded_bounds, knobs_on_hold, knobs_out_of_limits
 from cran_xapp.control.intent import EnergyTarget, Intent
 from cran_xapp.control.messages import Reason
-from cran_xapp.control.pchac import Pchac
+from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.reasons import about_intent, about_rus, reason
 from cran_xapp.control.situation import Situation
-from cran_xapp.control.twin.twin import Appraisal
 from cran_xapp.ran.score import Goal, sla_penalty
 from cran_xapp.ran.site import Config
+from cran_xapp.twin.twin import Appraisal
 
 # A proposal that is this likely to miss the SLA goes to PCHAC, which takes over if it can halve the risk.
 TOLERATED_SLA_RISK = 0.15

@@ -14,19 +14,19 @@ from cran_xapp.control.bounds import Bounds, confine, guarded_bounds, open_bound
 from cran_xapp.control.controller import Controller
 from cran_xapp.control.explain import named
 from cran_xapp.control.intent import NO_INTENT, Intent
-from cran_xapp.control.learned import LearnedPolicy
 from cran_xapp.control.messages import Configuration, DecideRequest, Predicted, Reason
-from cran_xapp.control.pchac import Pchac
 from cran_xapp.control.plausibility import telemetry_fault
 from cran_xapp.control.policies import ProposalError
+from cran_xapp.control.policies.learned import LearnedPolicy
+from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.reasons import about_intent, reason
 from cran_xapp.control.situation import Situation
-from cran_xapp.control.twin.twin import Appraisal, Twin
 from cran_xapp.errors import InputError
 from cran_xapp.ran.model import Flags
 from cran_xapp.ran.score import Goal, objectives, sla_penalty
 from cran_xapp.ran.settings import Weights
 from cran_xapp.ran.site import Config, Site
+from cran_xapp.twin.twin import Appraisal, Twin
 
 # Each weight runs from 0 to 1 in this many steps. A search costs far more than an inference.
 MODEL_STEPS, PCHAC_STEPS = 8, 3

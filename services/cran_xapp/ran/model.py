@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cran_xapp.ran.settings import MAX_RUS, Fronthaul, Latency, Prices, Sla, Traffic
+from cran_xapp.ran.settings import MAX_RUS, Latency, Prices, Sla, Traffic
 from cran_xapp.ran.site import Site
 
 CQI_LEVELS = 16
@@ -20,7 +20,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 _SCALARS = {
     "radio": ("idle_activity", "split72_interference", "max_user_share"),
     "traffic": tuple(Traffic.model_fields),
-    "fronthaul": tuple(Fronthaul.model_fields),
+    "fronthaul": ("split2_overhead", "split72_gbps"),
     "latency": tuple(Latency.model_fields),
     "power": ("baseband_split2_w", "baseband_split72_w", "user_w", "user_mec_w"),
     "prices": tuple(Prices.model_fields),

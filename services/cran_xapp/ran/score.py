@@ -39,7 +39,11 @@ class Goal(NamedTuple):
 
 def goal_of(site: Site, weights: Weights | None = None, sla: Sla | None = None) -> Goal:
     sla, n_rus = sla or site.sla, len(site.rus)
-    targets = (sla.p95_latency_ms, sla.fronthaul_usd_ru_h * n_rus, sla.served_fraction)
+    targets = (
+        sla.p95_latency_ms or 1e6,
+        (sla.fronthaul_usd_ru_h or 1e6) * n_rus,
+        sla.served_fraction or 1e-3,
+    )
     penalties = (sla.latency_penalty, sla.fronthaul_penalty, sla.served_penalty)
     return Goal(*map(float, (*(weights or site.weights).shares(), *targets, *penalties, n_rus)))
 

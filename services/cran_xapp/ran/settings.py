@@ -5,13 +5,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-MAX_RUS = 256
+MAX_RUS = 20_000
+MAX_CARRIERS = 64
 
 
 def _split_as_text(value: object) -> object:
     if type(value) in (int, float) and value in (2, 7.2):
         return f"{value:g}"
     return "2" if value == "2.0" else value
+
+
+def _lower_case(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
 
 
 SplitName = Literal["2", "7.2"]
@@ -26,6 +31,7 @@ Amount = Annotated[float, Field(ge=0, le=1e6)]
 Positive = Annotated[float, Field(ge=0.001, le=1e6)]
 PowerDbm = Annotated[float, Field(ge=-10, le=80)]
 HeightM = Annotated[float, Field(ge=0, le=1000)]
+TiltDeg = Annotated[float, Field(ge=-90, le=90)]
 EpochS = Annotated[float, Field(ge=0.001, le=86_400)]
 
 
@@ -33,7 +39,16 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+class Carrier(Section):
+    frequency_mhz: float = Field(ge=100, le=100_000)
+    bandwidth_mhz: float = Field(ge=1, le=2000)
+    duplex: Annotated[Literal["fdd", "tdd"], BeforeValidator(_lower_case)]
+    reach_dbm: float = Field(-110, ge=-150, le=-40)
+
+
 class Radio(Section):
+    """`carrier_ghz` and `bandwidth_mhz` describe the one TDD carrier of a site that lists none."""
+
     tx_power_dbm: PowerDbm = 46
     carrier_ghz: float = Field(3.5, ge=0.1, le=100)
     bandwidth_mhz: float = Field(100, ge=1, le=2000)
@@ -44,6 +59,11 @@ class Radio(Section):
     pathloss_intercept_db: float = Field(13.54, ge=0, le=100)
     pathloss_slope_db: float = Field(39.08, ge=15, le=60)
     shadowing_db: float = Field(6, ge=0, le=20)
+    indoor_share: Fraction = 0
+    antenna_gain_dbi: float = Field(17, ge=0, le=40)
+    beamwidth_deg: float = Field(65, ge=5, le=360)
+    vertical_beamwidth_deg: float = Field(10, ge=2, le=180)
+    tilt_deg: TiltDeg = 6
     idle_activity: Fraction = 0.1
     split72_interference: Fraction = 0.7
     cqi_thresholds_db: tuple[Annotated[float, Field(ge=-30, le=60)], ...] = (
@@ -77,6 +97,7 @@ class Traffic(Section):
 
 class Fronthaul(Section):
     capacity_gbps: Positive = 1
+    limited: bool = True
     split2_overhead: Positive = 1.1
     split72_gbps: Amount = 1.712
 
@@ -117,12 +138,16 @@ class Prices(Section):
 
 
 class Sla(Section):
-    p95_latency_ms: Positive = 40
-    fronthaul_usd_ru_h: Positive = 0.08
-    served_fraction: Share = 0.99
+    """A target of None is no part of the SLA."""
+
+    p95_latency_ms: Positive | None = 40
+    fronthaul_usd_ru_h: Positive | None = 0.08
+    served_fraction: Share | None = 0.99
+    harmed_share: Fraction | None = None
     latency_penalty: Amount = 1
     fronthaul_penalty: Amount = 1
     served_penalty: Amount = 3
+    harm_penalty: Amount = 0
 
 
 class Weights(Section):
@@ -145,7 +170,7 @@ class Weights(Section):
         return self.profit / total, self.latency / total, self.energy / total, self.fronthaul / total
 
 
-class Baseline(Section):
+class BaselineKnobs(Section):
     """What the network runs with no controller."""
 
     split: Split = "2"
@@ -163,10 +188,9 @@ class Limits(Section):
     min_awake_s: Amount = 60
     min_knob_hold_s: Amount = 30
     min_coverage: Fraction = 0.99
-    sleep_on_shared_masts: bool = True
 
 
-class Pchac(Section):
+class PchacSettings(Section):
     search: Literal["hierarchical", "paper"] = "hierarchical"
     miss_cost: Amount = 0.08
     switch_cost: Amount = 0.25

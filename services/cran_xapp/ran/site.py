@@ -9,16 +9,31 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from cran_xapp.errors import quoted, suggest
 from cran_xapp.ran import settings
-from cran_xapp.ran.settings import MAX_RUS, Amount, EpochS, HeightM, Positive, PowerDbm, Section, SplitName
+from cran_xapp.ran.hours import SleepHours, TimeZone
+from cran_xapp.ran.masts import Layout, lay_out, typical_spacing_m
+from cran_xapp.ran.settings import (
+    MAX_CARRIERS,
+    MAX_RUS,
+    Amount,
+    Carrier,
+    EpochS,
+    HeightM,
+    Positive,
+    PowerDbm,
+    Section,
+    SplitName,
+    TiltDeg,
+)
 
 EARTH_RADIUS_M = 6_371_000
-MAX_SIDE_M = 200_000
+MAX_SIDE_M = 1_000_000
 MIN_MARGIN_M = 50.0
 LONE_RU_MARGIN_M = 150.0
-SAME_MAST_M = 1.0
+MAX_COVERS = 16
 
 
 def _printable(name: str) -> str:
@@ -28,6 +43,11 @@ def _printable(name: str) -> str:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_printable)]
+Names = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    Field(max_length=MAX_COVERS),
+]
 Metres = Annotated[float, Field(ge=-2e7, le=2e7)]
 SideM = Annotated[float, Field(ge=10, le=MAX_SIDE_M)]
 Tac = Annotated[str, Field(pattern=r"^([0-9a-fA-F]{4}|[0-9a-fA-F]{6})$")]
@@ -48,15 +68,22 @@ class Plmn(Section):
 
 
 class Ru(Section):
-    """A radio unit. A setting that it leaves out is the site's."""
+    """A radio unit, which is one cell. A setting that it leaves out is the site's."""
 
     id: Name
+    mast: Name | None = None
+    carrier: Name | None = None
     x_m: Metres | None = None
     y_m: Metres | None = None
     lat: float | None = Field(None, ge=-90, le=90)
     lon: float | None = Field(None, ge=-180, le=180)
     nci: int | None = Field(None, ge=0, lt=2**36)
+    eci: int | None = Field(None, ge=0, lt=2**28)
     tac: Tac | None = None
+    azimuth_deg: float | None = Field(None, ge=-360, le=360)
+    tilt_deg: TiltDeg | None = None
+    indoor: bool | None = None
+    covered_by: Names = ()
     always_on: bool = False
     fronthaul_gbps: Positive | None = None
     tx_power_dbm: PowerDbm | None = None
@@ -78,6 +105,7 @@ RU_DEFAULTS = {
     "fronthaul_gbps": ("fronthaul", "capacity_gbps"),
     "tx_power_dbm": ("radio", "tx_power_dbm"),
     "height_m": ("radio", "ru_height_m"),
+    "tilt_deg": ("radio", "tilt_deg"),
     "idle_w": ("power", "idle_w"),
     "full_load_w": ("power", "full_load_w"),
     "sleep_w": ("power", "sleep_w"),
@@ -87,13 +115,16 @@ RU_DEFAULTS = {
 class Site(Section):
     """A site with nothing left to inherit. Build one with `site_file.load_site` or `site_file.make_site`."""
 
-    version: int = Field(1, ge=1, le=1)
+    version: int = Field(1, ge=1, le=2)
     name: Name
     extends: Literal["reference"] | None = None
     epoch_s: EpochS
+    time_zone: TimeZone | None = None
+    sleep_hours: SleepHours | None = None
     area_m: tuple[SideM, SideM] | None = None
     plmn: Plmn | None = None
     tac: Tac | None = None
+    carriers: dict[Name, Carrier] = Field({}, max_length=MAX_CARRIERS)
     rus: tuple[Ru, ...] = Field(min_length=1, max_length=MAX_RUS)
     radio: settings.Radio = settings.Radio()
     traffic: settings.Traffic = settings.Traffic()
@@ -103,31 +134,52 @@ class Site(Section):
     prices: settings.Prices = settings.Prices()
     sla: settings.Sla = settings.Sla()
     weights: settings.Weights = settings.Weights(profit=0.3, latency=0.1, energy=0.3, fronthaul=0.3)
-    baseline: settings.Baseline = settings.Baseline()
+    baseline: settings.BaselineKnobs = settings.BaselineKnobs()
     limits: settings.Limits = settings.Limits()
-    pchac: settings.Pchac = settings.Pchac()
+    pchac: settings.PchacSettings = settings.PchacSettings()
+    # What had to be assumed or left out in reading the file.
+    notes: tuple[str, ...] = Field((), exclude=True)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for key in ("id", "nci"):
+        for key in ("id", "nci", "eci"):
             counts = Counter(getattr(ru, key) for ru in self.rus if getattr(ru, key) is not None)
             if twice := [value for value, count in counts.items() if count > 1]:
                 raise ValueError(f"rus: the {key} {twice[0]} is used twice; give each RU its own")
         if len({ru.lat is None for ru in self.rus}) > 1:
             raise ValueError("rus: some use x_m and y_m, others lat and lon; use one kind for all")
+        if self.sleep_hours and self.time_zone is None:
+            raise ValueError("sleep_hours: they are local times; add a time_zone, such as Europe/Berlin")
+        for ru in self.rus:
+            self._check_names(ru)
         low, high = self.bounds_m
         if (high - low).max() > MAX_SIDE_M:
             raise ValueError(f"rus: they span over {MAX_SIDE_M // 1000} km; check the positions and units")
         watts = zip(self.per_ru("sleep_w"), self.per_ru("idle_w"), self.per_ru("full_load_w"), strict=True)
-        for ru, position, (sleep_w, idle_w, full_w) in zip(self.rus, self.positions_m, watts, strict=True):
-            if (position < low).any() or (position > high).any():
+        outside = ((self.positions_m < low) | (self.positions_m > high)).any(axis=1)
+        for ru, is_outside, (sleep_w, idle_w, full_w) in zip(self.rus, outside, watts, strict=True):
+            if is_outside:
                 raise ValueError(f"rus: {ru.id} lies outside area_m; enlarge area_m or leave it out")
             if not sleep_w <= idle_w <= full_w:
                 raise ValueError(
                     f"power: {ru.id} needs sleep_w <= idle_w <= full_load_w, "
                     f"but has {sleep_w:g}, {idle_w:g} and {full_w:g}"
                 )
+        _ = self.layout  # it refuses an overfull mast
         return self
+
+    def _check_names(self, ru: Ru) -> None:
+        if ru.carrier is None and len(self.carriers) > 1:
+            raise ValueError(f"rus: {ru.id} names no carrier; {suggest('', self.carriers)}")
+        if ru.carrier is not None and ru.carrier not in self.carriers:
+            mend = suggest(ru.carrier, self.carriers) if self.carriers else "describe it under carriers"
+            raise ValueError(f"rus: {ru.id} has the unknown carrier {quoted(ru.carrier)}; {mend}")
+        for name in ru.covered_by:
+            if name == ru.id:
+                raise ValueError(f"rus: {ru.id} is covered_by itself; name the cells that take its users")
+            if name not in self.ru_index:
+                mend = suggest(name, self.ru_ids)
+                raise ValueError(f"rus: {ru.id} is covered_by the unknown RU {quoted(name)}; {mend}")
 
     def per_ru(self, setting: str) -> NDArray[np.float64]:
         """One of `RU_DEFAULTS` for every RU."""
@@ -141,7 +193,7 @@ class Site(Section):
 
     def with_settings(self, **sections: dict[str, Any]) -> "Site":
         """A copy with some settings replaced, as in `with_settings(latency={"core_ms": 10})`."""
-        data = self.model_dump()
+        data = self.model_dump(exclude={"rus"}) | {"rus": self.rus}
         return Site.model_validate(data | {name: data[name] | new for name, new in sections.items()})
 
     def __eq__(self, other: object) -> bool:
@@ -174,11 +226,50 @@ class Site(Section):
         return frozenset(index for index, ru in enumerate(self.rus) if ru.always_on)
 
     @cached_property
-    def sectors(self) -> frozenset[int]:
-        """The RUs that stay awake as they share a mast: the model has no antenna directions."""
-        if self.limits.sleep_on_shared_masts:
-            return frozenset()
-        return frozenset(np.flatnonzero((self.spacing_m < SAME_MAST_M).sum(axis=1) > 1).tolist())
+    def carrier_list(self) -> tuple[Carrier, ...]:
+        """From the lowest frequency up."""
+        if not self.carriers:
+            mhz, bandwidth_mhz = 1000 * self.radio.carrier_ghz, self.radio.bandwidth_mhz
+            return (Carrier(frequency_mhz=mhz, bandwidth_mhz=bandwidth_mhz, duplex="tdd"),)
+        return tuple(self.carriers[name] for name in self._carrier_names)
+
+    @cached_property
+    def _carrier_names(self) -> list[str]:
+        return sorted(self.carriers, key=lambda name: (self.carriers[name].frequency_mhz, name))
+
+    @cached_property
+    def carrier_of(self) -> NDArray[np.int32]:
+        """Each RU's position in `carrier_list`."""
+        places: dict[str | None, int] = {name: at for at, name in enumerate(self._carrier_names)}
+        return np.array([places.get(ru.carrier, 0) for ru in self.rus], np.int32)
+
+    @cached_property
+    def azimuths_deg(self) -> NDArray[np.float64]:
+        """Clockwise from north. NaN for an antenna that radiates all round, as any indoor one is taken to."""
+        return np.where(self.indoors, np.nan, np.array([ru.azimuth_deg for ru in self.rus], float))
+
+    @cached_property
+    def indoors(self) -> NDArray[np.bool_]:
+        """Inventories give an indoor system a height of 0."""
+        return np.array([ru.height_m == 0 if ru.indoor is None else ru.indoor for ru in self.rus])
+
+    @cached_property
+    def layout(self) -> Layout:
+        frequencies_mhz = np.array([carrier.frequency_mhz for carrier in self.carrier_list])[self.carrier_of]
+        return lay_out(
+            self.positions_m,
+            [ru.mast for ru in self.rus],
+            self.azimuths_deg,
+            frequencies_mhz,
+            self.indoors,
+            [[self.ru_index[name] for name in ru.covered_by] for ru in self.rus],
+            self.id_order,
+        )
+
+    @cached_property
+    def is_sectored(self) -> bool:
+        """Whether it has more than the paper's network does: antenna directions, or several carriers."""
+        return len(self.carriers) > 1 or not np.isnan(self.azimuths_deg).all()
 
     @cached_property
     def baseline_config(self) -> Config:
@@ -197,17 +288,10 @@ class Site(Section):
         return np.asarray(metres + np.divide(self.area_m or (0, 0), 2))
 
     @cached_property
-    def spacing_m(self) -> NDArray[np.float64]:
-        """Shape (RUs, RUs): the ground distance between each pair."""
-        return np.asarray(np.linalg.norm(self.positions_m[:, None] - self.positions_m, axis=2))
-
-    @cached_property
     def bounds_m(self) -> NDArray[np.float64]:
         """The served rectangle's two corners. Without `area_m` it reaches half a spacing past the RUs."""
         if self.area_m is not None:
             return np.array([(0, 0), self.area_m], float)
-        # Sectors on one mast say nothing about how far the site reaches.
-        nearest_m = np.where(self.spacing_m < SAME_MAST_M, np.inf, self.spacing_m).min(axis=1)
-        margin_m = float(np.median(nearest_m)) / 2
+        margin_m = typical_spacing_m(self.positions_m) / 2
         margin_m = max(margin_m, MIN_MARGIN_M) if math.isfinite(margin_m) else LONE_RU_MARGIN_M
         return np.array([self.positions_m.min(axis=0) - margin_m, self.positions_m.max(axis=0) + margin_m])

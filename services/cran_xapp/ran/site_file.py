@@ -8,11 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from cran_xapp.errors import InputError, from_validation, listed, quoted
-from cran_xapp.ran.settings import Baseline
+from cran_xapp.ran.settings import BaselineKnobs, Weights
 from cran_xapp.ran.site import RU_DEFAULTS, Site
+from cran_xapp.ran.site_yaml import parse_site
+from cran_xapp.ran.town import town_data
 
-FORMAT_VERSION = 1
-MAX_FILE_BYTES = 1_000_000
+FORMAT_VERSION = 2
+MAX_FILE_BYTES = 16_000_000
 REFERENCE_SIDE_M = 1000
 REFERENCE_POSITIONS_M = (
     (510, 890), (190, 890), (340, 430), (780, 420), (540, 90),
@@ -28,11 +30,20 @@ _REFERENCE = {
 }
 # A wrong guess at these opens coverage holes or invents savings, so a site of its own must state them.
 MUST_STATE = ("tx_power_dbm", "idle_w", "full_load_w", "sleep_w")
-_ZERO_UNLESS_STATED = {
-    "power": ("baseband_split2_w", "baseband_split72_w", "user_w", "user_mec_w"),
-    "prices": ("du_usd_ru_h", "mec_usd_user_h"),
-    "limits": ("sleep_on_shared_masts",),
+# A site of its own minimises watts plus a price on harm. It has the paper's other terms only if it states them.
+_OWN_DEFAULTS: dict[str, dict[str, Any]] = {
+    "power": dict.fromkeys(("baseband_split2_w", "baseband_split72_w", "user_w", "user_mec_w"), 0),
+    "prices": {"du_usd_ru_h": 0, "mec_usd_user_h": 0},
+    "sla": dict.fromkeys(("p95_latency_ms", "fronthaul_usd_ru_h", "served_fraction"))
+    | {"harmed_share": 0.02, "harm_penalty": 6},
+    "pchac": {"switch_cost": 1, "reversal_cost": 1.5},
 }
+_COMPUTE = ("cloud_ms", "cloud_tasks_per_ru_s", "edge_ms", "mec_tasks_per_ru_s", "mec_ms")
+SECTORED_INDOOR_SHARE = 0.8  # TR 38.901, UMa
+_SHARED_MASTS_NOTE = (
+    "limits.sleep_on_shared_masts no longer has any effect; remove it. To let a layer sleep, list the "
+    "site's carriers and give each RU its carrier and azimuth_deg, or name its cover in covered_by"
+)
 _KNOB_LIMITS = {"split": "splits", "tdd_dl": "tdd_dl", "mec_fraction": "mec_fractions"}
 
 
@@ -41,14 +52,22 @@ def reference_site() -> Site:
     return make_site({"name": "reference", "extends": "reference"})
 
 
+@cache
+def town_site() -> Site:
+    return make_site(town_data())
+
+
 def load_site(path: Path | None) -> Site:
-    """The site in a YAML or JSON file, or the reference site for None."""
-    if path is None:
-        return reference_site()
+    """The site in a YAML or JSON file. None is the reference site, and `town` the built-in town."""
+    built_in = {"reference": reference_site, "town": town_site}
+    if path is None or (str(path) in built_in and not path.is_file()):
+        return built_in[str(path or "reference")]()
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
-        return make_site(_parse(content))
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"larger than the limit of {MAX_FILE_BYTES:,} bytes for a site file")
+        return make_site(parse_site(content))
     except OSError as error:
         raise InputError(f"cannot read the site file {path}: {error.strerror}") from None
     except InputError as error:
@@ -57,29 +76,63 @@ def load_site(path: Path | None) -> Site:
 
 def make_site(data: Mapping[str, Any]) -> Site:
     """The site that a site file with this content describes."""
-    if str(data.get("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
+    if str(data.get("version", 1)) not in ("1", "2"):
         raise InputError(
-            f"this release reads format {FORMAT_VERSION}, not {quoted(data['version'])}; upgrade cran-xapp",
-            "version",
+            f"this release reads formats 1 and 2, not {quoted(data['version'])}; upgrade cran-xapp", "version"
         )
-    extends = "extends" in data
-    site = _validate({**_REFERENCE, **data} if extends else data)
-    resolved = site.model_dump()
+    notes, extends = [], data.get("extends") is not None
+    if isinstance(limits := data.get("limits"), dict) and "sleep_on_shared_masts" in limits:
+        data = {**data, "limits": {key: limits[key] for key in limits if key != "sleep_on_shared_masts"}}
+        notes.append(_SHARED_MASTS_NOTE)
+    stated = _validate({**_REFERENCE, **data} if extends else data)
+    defaults: dict[str, Any] = {} if extends else _own_defaults(stated)
+    if stated.is_sectored:
+        defaults["radio"] = {"indoor_share": SECTORED_INDOOR_SHARE}
+    defaults["limits"] = {}
+    for knob in BaselineKnobs.model_fields:
+        limit, today = _KNOB_LIMITS[knob], getattr(stated.baseline, knob)
+        defaults["limits"][limit] = {today, *(getattr(stated.limits, limit) if extends else ())}
+    changes: dict[str, Any] = {}
+    for name, values in defaults.items():
+        section = getattr(stated, name)
+        values = values | section.model_dump(exclude_unset=True)
+        values |= {key: sorted(set(values[key])) for key in _KNOB_LIMITS.values() if name == "limits"}
+        changes[name] = type(section).model_validate(values)
     if not extends:
-        _require_stated(site)
-        for section, keys in _ZERO_UNLESS_STATED.items():
-            resolved[section] |= {
-                key: 0 for key in keys if key not in getattr(site, section).model_fields_set
-            }
-    elif site.area_m is None and site.rus[0].lat is None and _fits_reference_area(site):
-        resolved["area_m"] = (REFERENCE_SIDE_M, REFERENCE_SIDE_M)
-    for knob in Baseline.model_fields:
-        limit, today = _KNOB_LIMITS[knob], resolved["baseline"][knob]
-        allowed = set(resolved["limits"][limit])
-        if limit not in site.limits.model_fields_set:
-            allowed = allowed | {today} if extends else {today}
-        resolved["limits"][limit] = sorted(allowed)
-    return _validate(resolved)
+        _require_stated(stated)
+        notes += _carrier_notes(stated)
+        if "weights" not in stated.model_fields_set:
+            changes["weights"] = Weights(energy=1)
+    elif stated.area_m is None and stated.rus[0].lat is None and _fits_reference_area(stated):
+        return make_site({**data, "area_m": (REFERENCE_SIDE_M,) * 2}).model_copy(update={"notes": (*notes,)})
+    # None of these changes touches what `stated` has checked and cached.
+    return stated.model_copy(update=changes | {"notes": tuple(notes)})
+
+
+def _own_defaults(stated: Site) -> dict[str, Any]:
+    traffic, latency = stated.traffic, stated.latency
+    if "tasks_per_s" in traffic.model_fields_set:
+        computes = traffic.tasks_per_s > 0
+    else:
+        computes = not latency.model_fields_set.isdisjoint(_COMPUTE)
+    no_compute = {"traffic": {"tasks_per_s": 0}, "latency": {"cloud_ms": 0, "edge_ms": 0, "mec_ms": 0}}
+    has_links = "capacity_gbps" in stated.fronthaul.model_fields_set or any(
+        ru.fronthaul_gbps for ru in stated.rus
+    )
+    return _OWN_DEFAULTS | ({} if computes else no_compute) | {"fronthaul": {"limited": has_links}}
+
+
+def _carrier_notes(stated: Site) -> list[str]:
+    """Format 1 let a site leave its carrier out, so such a file still opens."""
+    radio = stated.radio
+    values = {"carrier_ghz": f"{radio.carrier_ghz:g} GHz", "bandwidth_mhz": f"{radio.bandwidth_mhz:g} MHz"}
+    missing = [key for key in values if key not in radio.model_fields_set]
+    if stated.carriers or not missing:
+        return []
+    mend = "describe it as in `carriers: {n78: {frequency_mhz: 3500, bandwidth_mhz: 100, duplex: tdd}}`"
+    if stated.version > 1:
+        raise InputError(f"the site has no carrier; {mend}", "carriers")
+    return [f"the carrier is assumed to be TDD with {' and '.join(values[key] for key in missing)}; {mend}"]
 
 
 def _validate(data: Mapping[str, Any]) -> Site:
@@ -105,36 +158,3 @@ def _require_stated(site: Site) -> None:
             f"state {listed(missing)}, for the site or for every RU; "
             "or add `extends: reference` to take the reference site's macro cells"
         )
-
-
-def _parse(content: bytes) -> dict[str, Any]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"larger than the limit of {MAX_FILE_BYTES:,} bytes for a site file")
-    try:
-        # The base schema keeps scalars as text, so `mnc: 01` and `id: 007` keep their zeros.
-        data = YAML(typ="base", pure=True).load(content)
-    except MarkedYAMLError as error:
-        problem = " ".join(str(error.problem).split())[:200]
-        if any(blank in content for blank in (b"\t", "\N{NO-BREAK SPACE}".encode())):
-            problem += "; the file has tabs or no-break spaces, so try plain spaces"
-        raise InputError(f"line {error.problem_mark.line + 1}: not valid YAML: {problem}") from None
-    except YAMLError:
-        raise InputError("not UTF-8 text; save the file as UTF-8") from None
-    except (RecursionError, TypeError):
-        raise InputError("nested in a way that no site file is; see docs/site-file.md") from None
-    if not isinstance(data, dict):
-        raise InputError("expected settings such as `name:` and `rus:`; see docs/site-file.md")
-    site = {key: _stated(value) for key, value in _stated(data).items()}
-    if isinstance(site.get("rus"), list):
-        site["rus"] = [_stated(ru) for ru in site["rus"]]
-    return site
-
-
-def _stated(section: Any) -> Any:
-    """A mapping without the keys that have no value."""
-    if not isinstance(section, dict):
-        return section
-    return {key: value for key, value in section.items() if value not in ("", "~", "null")}

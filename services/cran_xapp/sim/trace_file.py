@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from cran_xapp.errors import InputError
+from cran_xapp.files.matching import by_ru, match_cells, pair_the_rest
+from cran_xapp.files.series import MAX_GRID, read_series
+from cran_xapp.files.table import Hints
+from cran_xapp.files.times import DAY_S
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
 from cran_xapp.sim.scenario import MAX_EPOCHS
 from cran_xapp.sim.trace import Trace
-from cran_xapp.tables.matching import by_ru, match_cells, pair_the_rest
-from cran_xapp.tables.series import MAX_GRID, read_series
-from cran_xapp.tables.table import Hints
-from cran_xapp.tables.times import DAY_S
 
 # Over a longer gap, a straight line would flatten the daily cycle.
 SHORT_GAP_S = 3 * 3600

@@ -10,8 +10,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from cran_xapp.control.contract import Contract
-from cran_xapp.control.features import Layout
+from cran_xapp.control.policies.contract import Contract
+from cran_xapp.control.policies.features import Layout
 from cran_xapp.ran.model import Flags, Floats, Singles
 from cran_xapp.ran.site import Site
 from cran_xapp.ran.site_file import load_site

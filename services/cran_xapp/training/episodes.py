@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cran_xapp.control.actions import ActionGrid
-from cran_xapp.control.contract import Contract
-from cran_xapp.control.features import Encoder, Layout
+from cran_xapp.control.policies.actions import ActionGrid
+from cran_xapp.control.policies.contract import Contract
+from cran_xapp.control.policies.features import Encoder, Layout
 from cran_xapp.errors import InputError, quoted
 from cran_xapp.ran.model import Flags, Floats, Singles
 from cran_xapp.ran.network import Network, awake_flags

@@ -9,7 +9,7 @@ from typing import Any
 import onnx
 import torch
 
-from cran_xapp.control.contract import Contract
+from cran_xapp.control.policies.contract import Contract
 from cran_xapp.output import new_file
 
 OUTPUT_NAMES = ("action", "scores", "proposal")

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from cran_xapp.control.contract import Contract
-from cran_xapp.control.features import Layout
-from cran_xapp.control.learned import LearnedPolicy
+from cran_xapp.control.policies.contract import Contract
+from cran_xapp.control.policies.features import Layout
+from cran_xapp.control.policies.learned import LearnedPolicy
 from cran_xapp.ran.model import Singles
 from cran_xapp.ran.site import Site
 from cran_xapp.training import ddpg, dqn, morl, ppo

@@ -13,8 +13,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.features import Layout
-from cran_xapp.control.models import load_model
+from cran_xapp.control.policies.features import Layout
+from cran_xapp.control.policies.models import load_model
 from cran_xapp.ran.site import Site
 from cran_xapp.sim.measure import Player, in_process, play, summarise
 from cran_xapp.sim.scenario import Scenario

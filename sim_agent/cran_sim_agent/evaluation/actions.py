@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from cran_xapp.control.actions import ActionGrid
 from cran_xapp.control.policies import least_loaded
+from cran_xapp.control.policies.actions import ActionGrid
 from cran_xapp.control.situation import Situation
 from cran_xapp.ran.site import Config, Site
 

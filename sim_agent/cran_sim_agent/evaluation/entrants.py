@@ -12,8 +12,8 @@ from cran_xapp.cli.options import show_notes
 from cran_xapp.control.bounds import nearest
 from cran_xapp.control.controller import BUILT_IN, Controller
 from cran_xapp.control.messages import DecideReply
-from cran_xapp.control.models import ALGORITHMS, RESERVED_NAMES, ModelFile, load_model, load_models
 from cran_xapp.control.policies import Policy
+from cran_xapp.control.policies.models import ALGORITHMS, RESERVED_NAMES, ModelFile, load_model, load_models
 from cran_xapp.errors import InputError, quoted, suggest
 from cran_xapp.ran.site import Site
 from cran_xapp.sim.loop import Decide, Request

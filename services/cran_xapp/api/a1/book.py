@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from cran_xapp.api.a1.effects import Atlas, Demand, Effect, Obstacle, merge
 from cran_xapp.api.a1.ledger import Ledger, Record
 from cran_xapp.api.a1.store import TIMEOUT_S, Store, StoreDownError
-from cran_xapp.api.a1.types import POLICY_TYPES
 from cran_xapp.api.logs import log
 from cran_xapp.api.metrics import Metrics
 from cran_xapp.control.intent import Intent
 from cran_xapp.control.messages import parse
 from cran_xapp.errors import InputError
+from cran_xapp.oran.a1_effects import Atlas, Demand, Effect, Obstacle, merge
+from cran_xapp.oran.a1_types import POLICY_TYPES
 from cran_xapp.ran.site import Site
 
 POLL_S = 0.2
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
     effect: Effect
 
 
-class Snapshot(NamedTuple):
+class Edition(NamedTuple):
     entries: dict[tuple[str, str], Entry]  # by type and id, in order
     intents: dict[str, Intent]  # by site
 
@@ -35,7 +35,7 @@ class Snapshot(NamedTuple):
 class Book:
     def __init__(self, store: Store, sites: Sequence[Site], metrics: Metrics) -> None:
         self.store = store
-        self.snapshot = Snapshot({}, {})
+        self.snapshot = Edition({}, {})
         self.trouble: StoreDownError | None = None
         self._sites = {site.name: site for site in sites}
         self._atlas = Atlas(sites)
@@ -52,7 +52,7 @@ class Book:
         with self._using_store():
             return self._ledger.change(f"{type_id}/{policy_id}", text)
 
-    def latest(self) -> Snapshot:
+    def latest(self) -> Edition:
         """With what other workers have just written, or else the last known."""
         if self.trouble is None:
             with suppress(StoreDownError):
@@ -101,7 +101,7 @@ class Book:
             entries[type_id, policy_id] = entry
             for site, demand in entry.effect.demands.items():
                 demands[site].append((policy_id, demand))
-        self.snapshot = Snapshot(entries, {site: merge(self._sites[site], demands[site]) for site in demands})
+        self.snapshot = Edition(entries, {site: merge(self._sites[site], demands[site]) for site in demands})
         self._metrics.a1_policies.set(len(entries))
 
     def _effect(self, type_id: str, text: str) -> Effect:

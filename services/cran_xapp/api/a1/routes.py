@@ -8,9 +8,15 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic_core import from_json, to_json
 from typing_extensions import TypedDict
 
-from cran_xapp.api.a1.book import Entry, Snapshot
+from cran_xapp.api.a1.book import Edition, Entry
 from cran_xapp.api.a1.status import find_obstacle
-from cran_xapp.api.a1.types import (
+from cran_xapp.api.logs import log
+from cran_xapp.api.openapi import problems
+from cran_xapp.api.problems import RefusalError
+from cran_xapp.api.service import Service, WarmService
+from cran_xapp.control.messages import parse
+from cran_xapp.errors import InputError, NotFoundError, quoted, suggest
+from cran_xapp.oran.a1_types import (
     DRAFT_07,
     ENERGY_SAVING,
     POLICY_TYPES,
@@ -19,12 +25,6 @@ from cran_xapp.api.a1.types import (
     Status,
     schema_of,
 )
-from cran_xapp.api.logs import log
-from cran_xapp.api.openapi import problems
-from cran_xapp.api.problems import RefusalError
-from cran_xapp.api.service import Service, WarmService
-from cran_xapp.control.messages import parse
-from cran_xapp.errors import InputError, NotFoundError, quoted, suggest
 
 PREFIX = "/A1-P/v2/policytypes"
 MAX_ID_CHARS = 256
@@ -153,12 +153,12 @@ def _validated(shape: type[A1Policy], body: bytes) -> str:
     return to_json(from_json(body.removeprefix(BOM_UTF8))).decode()
 
 
-async def _latest(service: Service, type_id: str) -> Snapshot:
+async def _latest(service: Service, type_id: str) -> Edition:
     _shape(type_id)
     return await service.store_lane.run(service.book.latest)
 
 
-def _entry(snapshot: Snapshot, type_id: str, policy_id: str) -> Entry:
+def _entry(snapshot: Edition, type_id: str, policy_id: str) -> Entry:
     if (type_id, policy_id) not in snapshot.entries:
         raise _missing(type_id, policy_id)
     return snapshot.entries[type_id, policy_id]

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from cran_xapp.api.a1.effects import Demand, Effect, Obstacle, strictest_sla
 from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.controller import Controller
 from cran_xapp.control.intent import EnergyTarget, Intent
 from cran_xapp.control.messages import DecideReply, DecideRequest
+from cran_xapp.oran.a1_effects import Demand, Effect, Obstacle, strictest_sla
 
 # From a nearly empty site to a busy one: the load of each RU, and its users.
 TRIAL_TRAFFIC = ((0.002, 0.2), (0.03, 3.0), (0.15, 15.0))

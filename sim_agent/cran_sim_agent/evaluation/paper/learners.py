@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 
 from cran_sim_agent.evaluation.paper.printed import Setting
-from cran_xapp.control.models import ALGORITHMS
 from cran_xapp.control.policies import Policy
+from cran_xapp.control.policies.models import ALGORITHMS
 from cran_xapp.errors import InputError
 from cran_xapp.ran.site import Site
 

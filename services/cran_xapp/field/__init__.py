@@ -1,0 +1,1 @@
+"""Work on an operator's own network and counters."""
