@@ -7,9 +7,9 @@ from pydantic_core import to_json
 
 from cran_sim_agent.loadtest.bodies import record
 from cran_xapp.control.catalog import Catalog
-from cran_xapp.control.explain import named
 from cran_xapp.control.messages import Configuration, DecideRequest, parse
 from cran_xapp.control.policies.models import load_model, shipped_dir
+from cran_xapp.control.reply import named
 from cran_xapp.ran.site import Site
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.scenario import make_scenario

@@ -35,7 +35,7 @@ def test_kpis_are_finite_and_in_range(config, n_users, weight, demand_scale):
     assert np.isfinite([*outcome.kpis, outcome.score, *outcome.dl_load, *outcome.fronthaul_gbps]).all()
     assert 0 <= outcome.kpis.p95_latency_ms <= 100
     assert 0 <= outcome.kpis.served_fraction <= 1
-    assert outcome.kpis.connected <= links.weight.sum() * (1 + 1e-9)
+    assert outcome.kpis.connected <= links.demand["users"].sum() * (1 + 1e-9)
 
 
 @seeded
@@ -64,7 +64,7 @@ def test_p95_and_served_fraction_follow_from_the_users(config, n_users):
 
 def test_an_empty_network_costs_its_idle_power():
     kpis = NETWORK.evaluate(draw(0, 0), SITE.baseline_config).kpis
-    assert kpis == pytest.approx((-4.7, 0, 1.515, 0, 1, 0, 10_100))
+    assert kpis == pytest.approx((-4.7, 0, 1.515, 0, 1, 0, 10_100, 0, 0))
 
 
 def test_with_every_ru_asleep_nobody_is_connected():

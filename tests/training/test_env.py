@@ -4,8 +4,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.explain import named
 from cran_xapp.control.messages import DecideRequest
+from cran_xapp.control.reply import named
 from cran_xapp.errors import InputError
 from cran_xapp.ran.network import Network
 from cran_xapp.ran.site_file import make_site, reference_site

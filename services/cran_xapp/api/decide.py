@@ -18,6 +18,7 @@ from cran_xapp.control.messages import (
     DecideRequest,
     Message,
     parse,
+    request_limit_bytes,
 )
 from cran_xapp.errors import InputError
 
@@ -84,16 +85,19 @@ def _read_batch(shape: type[Batch], body: bytes) -> Batch:
 
 
 def _decide_batch(service: Service, batch: Batch) -> BatchReply:
-    items = [each if type(each) is DecideRequest else _parse_alone(each) for each in batch.requests]
+    limit_bytes = request_limit_bytes(service.options.sites)
+    items = [
+        each if type(each) is DecideRequest else _parse_alone(each, limit_bytes) for each in batch.requests
+    ]
     decided = iter(service.decide_many([each for each in items if not isinstance(each, InputError)]))
     outcomes = (each if isinstance(each, InputError) else next(decided) for each in items)
     return {"results": [{"error": problem(one)} if isinstance(one, InputError) else one for one in outcomes]}
 
 
-def _parse_alone(item: object) -> DecideRequest | InputError:
+def _parse_alone(item: object, limit_bytes: int) -> DecideRequest | InputError:
     body = item if isinstance(item, bytes) else to_json(item)
-    if len(body) > MAX_REQUEST_BYTES:
-        return InputError(f"the request is over the limit of {MAX_REQUEST_BYTES:,} bytes; give one snapshot")
+    if len(body) > limit_bytes:
+        return InputError(f"the request is over the limit of {limit_bytes:,} bytes; give one snapshot")
     try:
         return parse(DecideRequest, body)
     except InputError as error:

@@ -11,7 +11,7 @@ from cran_xapp.api.logs import log
 from cran_xapp.api.operation import Operation
 from cran_xapp.api.problems import RefusalError, problem_response
 from cran_xapp.api.service import Service
-from cran_xapp.control.messages import MAX_REQUEST_BYTES
+from cran_xapp.control.messages import MAX_REQUEST_BYTES, request_limit_bytes
 
 
 class Gateway:
@@ -20,6 +20,7 @@ class Gateway:
     def __init__(self, app: ASGIApp, service: Service, operations: Sequence[Operation[Any]]) -> None:
         self.app, self.service = app, service
         self._access = Access(service.options)
+        self._request_bytes = request_limit_bytes(service.options.sites)
         self._operations = {operation.path: operation for operation in operations}
         self.quick_paths = {each.path.encode(): each for each in operations if each.is_small}
 
@@ -28,7 +29,7 @@ class Gateway:
             return await self.app(scope, receive, send)
         started_s, headers = perf_counter(), dict(scope["headers"])
         operation = self._operations.get(scope["path"])
-        limit_bytes = operation.max_body_bytes if operation else MAX_REQUEST_BYTES
+        limit_bytes = max(operation.max_body_bytes, self._request_bytes) if operation else MAX_REQUEST_BYTES
 
         async def send_counted(message: Message) -> None:
             if message["type"] == "http.response.start":

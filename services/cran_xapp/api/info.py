@@ -9,8 +9,8 @@ from cran_xapp.api import metrics
 from cran_xapp.api.access import ALIVE_PATH, READY_PATH
 from cran_xapp.api.service import AnyService, WarmService
 from cran_xapp.control.controller import BUILT_IN
-from cran_xapp.control.explain import named
 from cran_xapp.control.messages import Configuration
+from cran_xapp.control.reply import named
 from cran_xapp.ran.settings import Limits, Sla, Weights
 
 router = APIRouter(tags=["Service"])
@@ -48,12 +48,14 @@ class SiteInfo(TypedDict):
 
     name: str
     rus: list[str]
+    may_sleep: list[str]
     epoch_s: float
     baseline: Configuration
     limits: Limits
     sla: Sla
     weights: Weights
     policies: list[str]
+    notes: list[str]
 
 
 class Sites(TypedDict):
@@ -99,12 +101,14 @@ async def list_sites(service: WarmService) -> Sites:
             {
                 "name": site.name,
                 "rus": list(site.ru_ids),
+                "may_sleep": site.names(site.sleep_rule.candidates),
                 "epoch_s": site.epoch_s,
                 "baseline": named(site, site.baseline_config),
                 "limits": site.limits,
                 "sla": site.sla,
                 "weights": site.weights,
                 "policies": list(controller.policies),
+                "notes": [*site.notes, *site.sleep_rule.describe()],
             }
         )
     return {"sites": sites}

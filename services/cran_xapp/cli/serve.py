@@ -16,7 +16,9 @@ def option(flag: str, meaning: str, **more: Any) -> Any:
 
 SitesOption = Annotated[
     list[Path] | None,
-    option("--site", "A site file; repeat for several. Without it, the reference site.", metavar="FILE"),
+    option(
+        "--site", "A site file, or town; repeat for several. Without it, the reference site.", metavar="FILE"
+    ),
 ]
 ModelsOption = Annotated[Path | None, option("--models", "A folder of ONNX policies.", metavar="DIR")]
 NoGuardOption = Annotated[

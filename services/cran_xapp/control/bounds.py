@@ -1,24 +1,12 @@
 """What one decision is allowed to do, and how a proposal is brought within that."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 from cran_xapp.control.intent import Intent, SleepGate
 from cran_xapp.control.messages import Reason
 from cran_xapp.control.reasons import about_rus, reason
-from cran_xapp.control.situation import Situation
-from cran_xapp.ran.masts import Role
-from cran_xapp.ran.settings import SplitName
+from cran_xapp.control.situation import Bounds, Situation
 from cran_xapp.ran.site import Config
-
-
-@dataclass(slots=True)
-class Bounds:
-    splits: tuple[SplitName, ...]
-    tdd_ratios: tuple[float, ...]
-    mec_fractions: tuple[float, ...]
-    max_asleep: int  # not counting unavailable RUs
-    keep_awake: dict[int, str]  # by RU, the code of the reason
-    keep_coverage: bool
 
 
 def open_bounds(situation: Situation) -> Bounds:
@@ -28,21 +16,25 @@ def open_bounds(situation: Situation) -> Bounds:
 
 
 def guarded_bounds(situation: Situation, intent: Intent) -> Bounds:
-    site, limits = situation.site, situation.site.limits
+    site, limits, ordered = situation.site, situation.site.limits, situation.ordered
     keep_awake = dict.fromkeys(_on_hold(situation), "hold_timer")
     if intent.policy_ids:
         gated = [gate.ru for gate in intent.gates if _closed(gate, situation)]
         keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")
-    for ru, role in enumerate(site.layout.role):
-        if role is not Role.LONE:
-            keep_awake[ru] = "shared_mast"
-    for ru in situation.unmeasured:
-        keep_awake[ru] = "not_measured"
-    for ru in site.always_on:
-        keep_awake[ru] = "always_on"
     for ru in situation.unavailable:
         keep_awake.pop(ru, None)
-    return Bounds(limits.splits, limits.tdd_dl, limits.mec_fractions, limits.max_asleep, keep_awake, True)
+    keep_awake |= site.sleep_rule.must_wake(
+        (situation.now_s, situation.epoch_s), situation.unavailable, situation.unmeasured, situation.congested
+    )
+    held = _knobs_on_hold(situation)
+    splits, tdd_ratios = ((ordered.split,), (ordered.tdd_dl,)) if held else (limits.splits, limits.tdd_dl)
+    return Bounds(splits, tdd_ratios, limits.mec_fractions, limits.max_asleep, keep_awake, True, held)
+
+
+def released(bounds: Bounds, situation: Situation) -> Bounds:
+    """Without the hold on the split and the TDD ratio."""
+    limits = situation.site.limits
+    return replace(bounds, splits=limits.splits, tdd_ratios=limits.tdd_dl, knobs_held=False)
 
 
 def _on_hold(situation: Situation) -> list[int]:
@@ -57,13 +49,13 @@ def _on_hold(situation: Situation) -> list[int]:
     return [ru for ru, at_s, _ in memory.switches if at_s > since_s and ru not in memory.asleep]
 
 
-def knobs_on_hold(situation: Situation) -> bool:
+def _knobs_on_hold(situation: Situation) -> bool:
     memory, limits = situation.memory, situation.site.limits
     return (
         memory is not None
         and situation.now_s - memory.knobs_changed_at_s < limits.min_knob_hold_s
-        and memory.split in limits.splits
-        and memory.tdd_dl in limits.tdd_dl
+        and situation.ordered.split in limits.splits
+        and situation.ordered.tdd_dl in limits.tdd_dl
     )
 
 
@@ -92,7 +84,7 @@ def nearest(levels: tuple[float, ...], value: float) -> float:
 
 def confine(config: Config, situation: Situation, bounds: Bounds, reasons: list[Reason]) -> Config:
     """The nearest configuration within the bounds, coverage aside. Adds a reason for each change."""
-    split, tdd_dl, mec_fraction, asleep = config
+    (split, tdd_dl, mec_fraction, asleep), rule = config, situation.site.sleep_rule
     if (
         split in bounds.splits
         and tdd_dl in bounds.tdd_ratios
@@ -100,6 +92,7 @@ def confine(config: Config, situation: Situation, bounds: Bounds, reasons: list[
         and len(asleep) <= bounds.max_asleep
         and asleep.isdisjoint(bounds.keep_awake)
         and not situation.unavailable
+        and not rule.has_ties
     ):
         return config
     knobs = (
@@ -109,9 +102,16 @@ def confine(config: Config, situation: Situation, bounds: Bounds, reasons: list[
     )
     if knobs != config[:3]:
         changed = [name for name, old, new in zip(Config._fields, config, knobs, strict=False) if old != new]
-        reasons.append(reason("knob_limit", "proposed " + " and ".join(changed)))
+        limits = situation.site.limits
+        allowed = split in limits.splits and tdd_dl in limits.tdd_dl and "mec_fraction" not in changed
+        reasons.append(
+            reason("knob_hold") if allowed else reason("knob_limit", "proposed " + " and ".join(changed))
+        )
     asleep = config.asleep - situation.unavailable
-    kept = {ru: code for ru, code in bounds.keep_awake.items() if ru in asleep}
+    kept = {ru: bounds.keep_awake[ru] for ru in asleep if ru in bounds.keep_awake}
+    if rule.has_ties and bounds.guarded:
+        left = asleep.difference(kept)
+        kept |= {ru: code for ru, code in rule.must_wake(asleep=left).items() if ru in left}
     if len(asleep) - len(kept) > bounds.max_asleep:
         # Those that sleep already come first, then the least loaded.
         already, load = situation.ordered.asleep, situation.ru_load

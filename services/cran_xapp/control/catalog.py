@@ -8,12 +8,6 @@ from cran_xapp.control.controller import Controller
 from cran_xapp.control.policies.models import load_models
 from cran_xapp.errors import InputError, NotFoundError, listed, quoted, suggest
 from cran_xapp.ran.site import Site
-from cran_xapp.ran.site_file import load_site, reference_site
-
-
-def load_sites(paths: Sequence[Path]) -> list[Site]:
-    """The reference site if there are no files."""
-    return [load_site(path) for path in paths] or [reference_site()]
 
 
 class Catalog:
@@ -24,6 +18,8 @@ class Catalog:
             if model.fault and not model.shipped:
                 logging.getLogger(__name__).warning("refused: %s", model.refusal(sites[0]))
         for site in sites:
+            for note in site.notes:
+                logging.getLogger(__name__).warning("note: site %s: %s", site.name, note)
             if site.name in self.controllers:
                 raise InputError(f"two site files are named {site.name}; give each its own `name`")
             policies = {

@@ -1,15 +1,14 @@
-"""The guard, which follows every policy but the baseline."""
+"""The guard: the check that follows every policy but the baseline."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
-from cran_xapp.control.bounds import Bounds, confine, guarded_bounds, knobs_on_hold, knobs_out_of_limits
+from cran_xapp.control.bounds import confine, guarded_bounds, knobs_out_of_limits, released
 from cran_xapp.control.intent import EnergyTarget, Intent
 from cran_xapp.control.messages import Reason
 from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.reasons import about_intent, about_rus, reason
-from cran_xapp.control.situation import Situation
-from cran_xapp.ran.score import Goal, sla_penalty
+from cran_xapp.control.situation import Case, Situation
 from cran_xapp.ran.site import Config
 from cran_xapp.twin.twin import Appraisal
 
@@ -17,9 +16,6 @@ from cran_xapp.twin.twin import Appraisal
 TOLERATED_SLA_RISK = 0.15
 # The weights that an energy target may shift to energy, tried in turn.
 ENERGY_PUSHES = (0.5, 0.8, 0.97)
-NEAR_TIMEOUT = 0.999
-SAME_HARM = 0.01
-LOCAL_OVERLOAD = 0.15  # of the RUs
 
 
 class Ruling(NamedTuple):
@@ -31,90 +27,73 @@ class Ruling(NamedTuple):
 class Guard:
     def __init__(self, pchac: Pchac) -> None:
         self._pchac = pchac
-        self._twin = pchac.twin
 
-    def rule(
-        self, situation: Situation, policy: str, proposal: Config | None, intent: Intent, goal: Goal
+    def check(
+        self, situation: Situation, case: Case, policy: str, proposal: Config, intent: Intent
     ) -> Ruling:
-        """What becomes of a policy's proposal. With none, PCHAC decides."""
-        bounds = guarded_bounds(situation, intent)
-
-        def under(bounds: Bounds, proposal: Config | None) -> Ruling:
-            ruling = self._within(situation, policy, proposal, bounds, goal)
-            target = intent.energy_target
-            return self._pursue(situation, ruling, target, intent, bounds, goal) if target else ruling
-
-        ruling = under(bounds, proposal)
-        config, ordered = ruling.appraisal.config, situation.ordered
-        if config[:2] != ordered[:2] and knobs_on_hold(situation):
-            bounds = replace(bounds, splits=(ordered.split,), tdd_ratios=(ordered.tdd_dl,))
-            proposal = proposal and proposal._replace(split=ordered.split, tdd_dl=ordered.tdd_dl)
-            held = under(bounds, proposal)
+        """What becomes of a policy's proposal."""
+        ruling = self._within(situation, case, policy, proposal)
+        if case.bounds.knobs_held and not ruling.appraisal.sla_met:
             # A hold is there to stop dithering, not to keep the SLA missed.
-            if held.appraisal.sla_met or held.appraisal.value >= ruling.appraisal.value:
-                ruling = held._replace(reasons=[*held.reasons, reason("knob_hold")])
-        if not ruling.appraisal.sla_met:
-            ruling = self._wake_if_blind(situation, ruling, goal)
-        if proposal is None:
+            free = case._replace(bounds=released(case.bounds, situation))
+            again = (
+                self._plan(situation, free)
+                if policy == "pchac"
+                else self._within(situation, free, policy, proposal)
+            )
+            if again.appraisal.value > ruling.appraisal.value:
+                ruling, case = again, free
+        if intent.energy_target:
+            ruling = self._pursue(situation, case, ruling, intent.energy_target, intent)
+        if policy == "pchac":
             ruling.reasons.extend(knobs_out_of_limits(situation))
         if situation.unmeasured:
             ruling.reasons.insert(0, about_rus("not_measured", situation.site, situation.unmeasured))
         if intent.policy_ids:
             ruling.reasons.insert(0, about_intent(intent))
+        if not situation.site.sleep_rule.candidates:
+            ruling.reasons.append(
+                reason("nothing_may_sleep", "; ".join(situation.site.sleep_rule.describe()[1:]))
+            )
         if not ruling.appraisal.sla_met:
             ruling.reasons.append(reason("sla_unreachable"))
         return ruling
 
-    def _within(
-        self, situation: Situation, policy: str, proposal: Config | None, bounds: Bounds, goal: Goal
-    ) -> Ruling:
-        if proposal is None:
-            return self._plan(situation, bounds, goal)
+    def _within(self, situation: Situation, case: Case, policy: str, proposal: Config) -> Ruling:
         reasons: list[Reason] = []
-        config = confine(proposal, situation, bounds, reasons)
-        (checked,) = self._twin.appraise(situation, [config], goal, restore_coverage=True)
+        config = confine(proposal, situation, case.bounds, reasons)
+        checked = case.twin.appraise(config, case.goal, restore_coverage=True)
         if needed := config.asleep - checked.config.asleep:
             reasons.append(about_rus("coverage", situation.site, needed))
-        if not checked.sla_met or checked.sla_risk > TOLERATED_SLA_RISK:
-            rescue = self._plan(situation, bounds, goal)
+        if policy != "pchac" and (not checked.sla_met or checked.sla_risk > TOLERATED_SLA_RISK):
+            rescue = self._plan(situation, case)
             safer = not checked.sla_met or rescue.appraisal.sla_risk < checked.sla_risk / 2
-            if safer and rescue.appraisal.value > checked.value + 1e-9:
-                return rescue._replace(reasons=[reason("sla_fallback", policy), *rescue.reasons])
+            if (
+                safer
+                and rescue.appraisal.value > checked.value + 1e-9
+                and rescue.appraisal.config != checked.config
+            ):
+                return rescue._replace(
+                    reasons=[
+                        *(each for each in reasons if each["code"] == "knob_hold"),
+                        reason("sla_fallback", policy),
+                        *rescue.reasons,
+                    ]
+                )
         return Ruling(policy, checked, reasons)
 
-    def _plan(self, situation: Situation, bounds: Bounds, goal: Goal) -> Ruling:
+    def _plan(self, situation: Situation, case: Case) -> Ruling:
         reasons: list[Reason] = []
-        return Ruling("pchac", self._pchac.plan(situation, bounds, goal, reasons), reasons)
-
-    def _wake_if_blind(self, situation: Situation, ruling: Ruling, goal: Goal) -> Ruling:
-        """At the timeout, latency can get no worse on the twin, so every sleep would look free."""
-        config, kpis = ruling.appraisal.config, ruling.appraisal.kpis
-        sleepers = config.asleep - situation.unavailable
-        if not sleepers or kpis.p95_latency_ms < NEAR_TIMEOUT * situation.site.latency.timeout_ms:
-            return ruling
-        # A crowd in one corner is no reason to wake the rest, and the served fraction still shows harm there.
-        if 0 < sum(load == 1 for load in situation.ru_load) <= LOCAL_OVERLOAD * len(situation.ru_load):
-            return ruling
-        (awake,) = self._twin.appraise(situation, [config._replace(asleep=situation.unavailable)], goal)
-        if sla_penalty(awake.kpis, goal) > sla_penalty(kpis, goal) + SAME_HARM:
-            return ruling
         return Ruling(
-            ruling.policy, awake, [*ruling.reasons, about_rus("overload", situation.site, sleepers)]
+            "pchac", case.twin.appraise(self._pchac.plan(situation, case, reasons), case.goal), reasons
         )
 
     def _pursue(
-        self,
-        situation: Situation,
-        ruling: Ruling,
-        target: EnergyTarget,
-        intent: Intent,
-        bounds: Bounds,
-        goal: Goal,
+        self, situation: Situation, case: Case, ruling: Ruling, target: EnergyTarget, intent: Intent
     ) -> Ruling:
         """Weighs energy ever more, then gives up the RUs that should stay awake, until the target is met."""
-        (baseline,) = self._twin.appraise(
-            situation, [situation.site.baseline_config._replace(asleep=situation.unavailable)], goal
-        )
+        bounds, goal, twin = case
+        baseline = twin.appraise(situation.site.baseline_config._replace(asleep=situation.unavailable), goal)
         limit_w, best = (1 - target.saving) * baseline.kpis.power_w, ruling
         preferred = len(intent.prefer_awake)
         steps = [(push, preferred) for push in ENERGY_PUSHES]
@@ -128,14 +107,17 @@ class Guard:
             pushed = goal._replace(
                 profit_weight=(1 - push) * goal.profit_weight,
                 latency_weight=(1 - push) * goal.latency_weight,
-                energy_weight=(1 - push) * goal.energy_weight + push,
+                energy_weight=1 - (1 - push) * (1 - goal.energy_weight),
                 fronthaul_weight=(1 - push) * goal.fronthaul_weight,
+                harm_price=(1 - push / 2) * goal.harm_price,
             )
             yielding = guarded_bounds(situation, replace(intent, prefer_awake=intent.prefer_awake[:kept]))
-            tried = self._plan(situation, replace(bounds, keep_awake=yielding.keep_awake), pushed)
+            tried = self._plan(situation, Case(replace(bounds, keep_awake=yielding.keep_awake), pushed, twin))
             safe = tried.appraisal.sla_met and tried.appraisal.sla_risk <= TOLERATED_SLA_RISK
             if safe and tried.appraisal.kpis.power_w < best.appraisal.kpis.power_w - 1e-6:
-                best = tried._replace(reasons=[reason("a1_energy_target", target.policy_id), *tried.reasons])
+                held = [each for each in ruling.reasons if each["code"] == "knob_hold"]
+                reasons = [*held, reason("a1_energy_target", target.policy_id), *tried.reasons]
+                best = Ruling("pchac", twin.appraise(tried.appraisal.config, goal), reasons)
         if best.appraisal.kpis.power_w > limit_w:
             best.reasons.append(reason("energy_target_missed", target.policy_id))
         return best

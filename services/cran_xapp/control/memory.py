@@ -12,27 +12,16 @@ from pydantic_core import to_json
 from cran_xapp.control.messages import MAX_STATE_CHARS
 from cran_xapp.ran.settings import SplitName
 from cran_xapp.ran.site import Site
+from cran_xapp.twin.learning import MAX_LOG
+from cran_xapp.twin.twin import Belief
 
-VERSION = 1
-MAX_LOG_DEMAND = 12.0
-PRIOR_LOG_DEMAND_VARIANCE = 0.04
+VERSION = 2
 NEVER = -math.inf
 
-# A state is the base64 of a checksum, this head, a byte for each sleeping RU, the switches and the crowd map.
+# A state is the base64 of a checksum, this head, the sleeping RUs, the switches and the belief's cells.
 _HEAD = struct.Struct("<Bdd?ddddHH")
-_SWITCH = struct.Struct("<Bdf")
+_SWITCH = struct.Struct("<Hdf")
 _CHECKSUM_BYTES = 4
-
-
-class Belief(NamedTuple):
-    """What the twin has learnt about the users so far."""
-
-    log_demand: float = 0.0  # their demand over the site file's
-    log_demand_variance: float = PRIOR_LOG_DEMAND_VARIANCE
-    crowd: bytes = b""  # where they gather; empty for an even spread
-
-
-NO_BELIEF = Belief()
 
 
 class Memory(NamedTuple):
@@ -54,12 +43,14 @@ class MemoryCodec:
         self._site_tag = zlib.crc32(to_json([site.name, site.ru_ids]))
 
     def encode(self, memory: Memory) -> str:
-        decided_s, measured_s, split, tdd_dl, knobs_s, asleep, switches, (demand, variance, crowd) = memory
+        decided_s, measured_s, split, tdd_dl, knobs_s, asleep, switches, (demand, variance, cells) = memory
         head = _HEAD.pack(
             VERSION, decided_s, measured_s, split == "7.2", tdd_dl, knobs_s,
             demand, variance, len(asleep), len(switches),
         )  # fmt: skip
-        packed = b"".join((head, bytes(sorted(asleep)), *starmap(_SWITCH.pack, switches), crowd))
+        packed = b"".join(
+            (head, struct.pack(f"<{len(asleep)}H", *sorted(asleep)), *starmap(_SWITCH.pack, switches), cells)
+        )
         return binascii.b2a_base64(self._checksum(packed) + packed, newline=False).decode()
 
     def decode(self, state: str) -> Memory | None:
@@ -79,23 +70,23 @@ class MemoryCodec:
                 n_asleep,
                 n_switches,
             ) = _HEAD.unpack_from(packed)
-            switches_at = _HEAD.size + n_asleep
-            crowd_at = switches_at + n_switches * _SWITCH.size
-            asleep, records = packed[_HEAD.size : switches_at], packed[switches_at:crowd_at]
-            switches = list(_SWITCH.iter_unpack(records))
+            switches_at = _HEAD.size + 2 * n_asleep
+            cells_at = switches_at + n_switches * _SWITCH.size
+            asleep = struct.unpack_from(f"<{n_asleep}H", packed, _HEAD.size)
+            switches = list(_SWITCH.iter_unpack(packed[switches_at:cells_at]))
         except (ValueError, struct.error):
             return None
         # Anyone can make a checksum, so what the kernel would index or compute with is checked too.
         if not (
             version == VERSION
             and sent[:_CHECKSUM_BYTES] == self._checksum(packed)
-            and max(b"\0" + asleep + records[:: _SWITCH.size]) < self._n_rus
+            and max(max(asleep, default=0), max(switches, default=(0,))[0]) < self._n_rus
             and 0 < tdd_dl < 1
-            and abs(demand) <= MAX_LOG_DEMAND
+            and abs(demand) <= MAX_LOG
             and 0 <= variance <= 1
         ):
             return None
-        belief = Belief(demand, variance, packed[crowd_at:])
+        belief = Belief(demand, variance, packed[cells_at:])
         split: SplitName = "7.2" if split72 else "2"
         return Memory(decided_s, measured_s, split, tdd_dl, knobs_s, frozenset(asleep), switches, belief)
 

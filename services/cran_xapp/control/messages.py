@@ -1,24 +1,28 @@
 """The request and reply of `POST /decide`."""
 
 import codecs
-from typing import Annotated, NotRequired, TypeAlias, TypeVar
+from collections.abc import Iterable
+from typing import Annotated, Literal, NotRequired, TypeAlias, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
 
 from cran_xapp.errors import from_validation
-from cran_xapp.ran.settings import MAX_RUS, EpochS, Fraction, Split, SplitName, TddRatio, Weights
+from cran_xapp.ran.settings import MAX_RUS, Amount, EpochS, Fraction, Split, SplitName, TddRatio, Weights
+from cran_xapp.ran.site import Site
 
 MAX_REQUEST_BYTES = 1 << 20
-MAX_USERS = 1_000_000
-MAX_STATE_CHARS = 32_768
+# A large site's requests may be longer: room for every counter keyed by a long id, and for the state.
+REQUEST_BYTES_PER_RU = 512
+MAX_USERS = 10_000_000
+MAX_STATE_CHARS = 32 * MAX_RUS + 1024
 
 Item = TypeVar("Item")
 Shape = TypeVar("Shape", bound=BaseModel)
 FIRST_FIT = Field(union_mode="left_to_right")
 # The bound stops validation early; the site's own count gives the better message below it.
-Bounded: TypeAlias = Annotated[list[Item], Field(max_length=4 * MAX_RUS, fail_fast=True)]
-Keyed: TypeAlias = Annotated[dict[str, Item], Field(max_length=4 * MAX_RUS)]
+Bounded: TypeAlias = Annotated[list[Item], Field(max_length=2 * MAX_RUS, fail_fast=True)]
+Keyed: TypeAlias = Annotated[dict[str, Item], Field(max_length=2 * MAX_RUS)]
 Users = Annotated[float, Field(ge=0, le=MAX_USERS)]
 Loads = Annotated[Bounded[Fraction | None] | Keyed[Fraction | None], FIRST_FIT]
 
@@ -46,7 +50,7 @@ class Context(Message):
     state: str | None = Field(None, description="The last reply's `state`, unchanged.")
     now: AwareDatetime | None = Field(None, description="The server's clock unless sent.")
     measured_at: AwareDatetime | None = Field(
-        None, description="The end of the measurement. Stale after 3 epochs."
+        None, description="The end of the measurement. Stale after `valid_for_s`."
     )
     epoch_s: EpochS | None = Field(None, description="The caller's decision period, if not the site's.")
     unavailable: Bounded[str] | None = Field(None, description="Failed or locked RUs: never woken.")
@@ -63,6 +67,13 @@ class DecideRequest(Context):
     )
     fh_load: Loads | None = Field(None, description="Fronthaul utilisation per RU, 0 to 1.")
     ul_load: Loads | None = Field(None, description="Uplink load per RU, 0 to 1.")
+    dl_mbps: Annotated[Bounded[Amount | None] | Keyed[Amount | None], FIRST_FIT] | None = Field(
+        None, description="Downlink traffic carried by each RU, in Mbit/s."
+    )
+
+
+def request_limit_bytes(sites: Iterable[Site]) -> int:
+    return max(MAX_REQUEST_BYTES, *(REQUEST_BYTES_PER_RU * len(site.rus) for site in sites))
 
 
 def parse(shape: type[Shape], body: bytes) -> Shape:
@@ -84,7 +95,7 @@ class Configuration(TypedDict):
 
 
 class Predicted(TypedDict):
-    """The twin's estimate for a configuration under the measured traffic."""
+    """The twin's estimate for a configuration. Harm is relative to every cell awake."""
 
     profit_usd_h: float
     p95_latency_ms: float
@@ -93,11 +104,22 @@ class Predicted(TypedDict):
     served_fraction: float
     power_w: float
     sla_risk: float
+    harmed_share: float
+    busiest_load: float
 
 
 class Reason(TypedDict):
     code: str
     message: str
+
+
+class Order(Reason):
+    """Why one RU is to wake or to sleep."""
+
+    id: str
+    action: Literal["wake", "sleep"]
+    saved_w: NotRequired[float]
+    users_go_to: NotRequired[list[str]]
 
 
 class RunnerUp(TypedDict):
@@ -129,4 +151,5 @@ class DecideReply(TypedDict):
     sla_met: bool | None
     predicted: Predicted | None
     reasons: list[Reason]
+    orders: NotRequired[list[Order]]
     explain: NotRequired[Explanation]

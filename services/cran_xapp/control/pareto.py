@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from cran_xapp.control.bounds import Bounds, confine, guarded_bounds, open_bounds
+from cran_xapp.control.bounds import confine, released
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.explain import named
 from cran_xapp.control.intent import NO_INTENT, Intent
 from cran_xapp.control.messages import Configuration, DecideRequest, Predicted, Reason
 from cran_xapp.control.plausibility import telemetry_fault
@@ -20,13 +19,14 @@ from cran_xapp.control.policies import ProposalError
 from cran_xapp.control.policies.learned import LearnedPolicy
 from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.reasons import about_intent, reason
-from cran_xapp.control.situation import Situation
+from cran_xapp.control.reply import named, predicted
+from cran_xapp.control.situation import Case, Situation
 from cran_xapp.errors import InputError
 from cran_xapp.ran.model import Flags
 from cran_xapp.ran.score import Goal, objectives, sla_penalty
 from cran_xapp.ran.settings import Weights
 from cran_xapp.ran.site import Config, Site
-from cran_xapp.twin.twin import Appraisal, Twin
+from cran_xapp.twin.twin import Appraisal
 
 # Each weight runs from 0 to 1 in this many steps. A search costs far more than an inference.
 MODEL_STEPS, PCHAC_STEPS = 8, 3
@@ -98,26 +98,25 @@ def pareto_front(controller: Controller, request: ParetoRequest, intent: Intent 
         return reply
     if guarded and intent.policy_ids:
         reply["reasons"].append(about_intent(intent))
-    bounds = guarded_bounds(situation, intent) if guarded else open_bounds(situation)
+    case = controller.open_case(situation, intent)
+    case = case._replace(bounds=released(case.bounds, situation))
     try:
-        proposals = _sweep(controller, request.policy, situation, bounds, intent)
+        proposals = _sweep(controller, request.policy, situation, case)
     except ProposalError as error:
         reply["reasons"].append(reason("model_fallback", f"{request.policy} {error}"))
-        reply["policy"], proposals = "pchac", _sweep(controller, "pchac", situation, bounds, intent)
+        reply["policy"], proposals = "pchac", _sweep(controller, "pchac", situation, case)
 
-    front = _fill_in(controller.twin, situation, proposals, bounds, controller.goal(situation, intent))
+    front = _fill_in(situation, case, proposals)
     if not front[0].sla_met:
         reply["reasons"].append(reason("sla_unreachable"))
     reply["front"] = [
-        {"config": named(site, each.config), "predicted": each.predicted(), "sla_met": each.sla_met}
+        {"config": named(site, each.config), "predicted": predicted(each), "sla_met": each.sla_met}
         for each in sorted(front, key=lambda each: -each.value)
     ]
     return reply
 
 
-def _sweep(
-    controller: Controller, name: str, situation: Situation, bounds: Bounds, intent: Intent
-) -> list[Config]:
+def _sweep(controller: Controller, name: str, situation: Situation, case: Case) -> list[Config]:
     """What a policy proposes for the request's weights, and for a lattice of others."""
 
     def variants(steps: int) -> list[Situation]:
@@ -125,10 +124,8 @@ def _sweep(
 
     policy = controller.policies[name]
     if isinstance(policy, Pchac):
-        return [
-            policy.plan(each, bounds, controller.goal(each, intent), []).config
-            for each in variants(PCHAC_STEPS)
-        ]
+        goals = (Goal._make((*each.weights.shares(), *case.goal[4:])) for each in variants(PCHAC_STEPS))
+        return [policy.plan(situation, case._replace(goal=goal), []) for goal in goals]
     if not (isinstance(policy, LearnedPolicy) and policy.contract.encoder.preferences):
         raise InputError(f"{name} takes no weights, so it has no front; use morl or pchac", "policy")
     proposals = []
@@ -139,11 +136,9 @@ def _sweep(
     return proposals
 
 
-def _fill_in(
-    twin: Twin, situation: Situation, proposals: list[Config], bounds: Bounds, goal: Goal
-) -> list[Appraisal]:
+def _fill_in(situation: Situation, case: Case, proposals: list[Config]) -> list[Appraisal]:
     """Weighted sums find only a front's convex hull, so this tries each point's neighbours in turn."""
-    tried: set[Config] = set()
+    (bounds, goal, twin), tried = case, set[Config]()
     room = max(MIN_APPRAISALS, RU_APPRAISALS // len(situation.site.rus))
 
     def merge(front: list[Appraisal], configs: Iterable[Config]) -> list[Appraisal]:
@@ -155,7 +150,7 @@ def _fill_in(
                 new.append(config)
         if not new:
             return front
-        return _best(front + twin.appraise(situation, new, goal, restore_coverage=bounds.keep_coverage), goal)
+        return _best(front + [twin.appraise(each, goal, restore_coverage=True) for each in new], goal)
 
     front = merge([], proposals)
     # The cheaper kinds of move run dry before a dearer one is tried.
@@ -188,10 +183,10 @@ def _turn_a_knob(config: Config, site: Site) -> Iterator[Config]:
 
 
 def _flip_an_ru(config: Config, site: Site) -> Iterator[Config]:
-    return (Config(*config[:3], config.asleep ^ {ru}) for ru in site.id_order)
+    return (Config(*config[:3], config.asleep ^ {ru}) for ru in site.sleep_rule.candidates)
 
 
 def _swap_two_rus(config: Config, site: Site) -> Iterator[Config]:
     asleep = [ru for ru in site.id_order if ru in config.asleep]
-    awake = [ru for ru in site.id_order if ru not in config.asleep]
+    awake = [ru for ru in site.sleep_rule.candidates if ru not in config.asleep]
     return (Config(*config[:3], config.asleep.symmetric_difference(pair)) for pair in product(asleep, awake))

@@ -12,25 +12,34 @@ ASSUMPTIONS = {
     "possibly_asleep": "Reported all zeros, so taken as possibly asleep: {}.",
     "state_dropped": "The state was dropped, as {}.",
     "a1_policy": "A1 policies in force: {}.",
+    "nothing_may_sleep": "No cell of this site may sleep: {}.",
     "sla_unreachable": "No allowed configuration was found that meets the SLA; this is the least harmful.",
     "energy_target_missed": "The energy target of {} cannot be met within the SLA and the limits now.",
 }
-INTERVENTIONS = {
+# Why a cell may not sleep.
+KEPT_AWAKE = {
+    "always_on": "the site file marks it always on",
+    "coverage_cell": "it is the lowest carrier of its sector",
+    "indoor_cell": "it is an indoor cell",
+    "sleep_hours": "this is outside the site's sleep hours",
+    "congested": "it is congested",
+    "cover_congested": "a cell that would take its users is congested",
+    "cover_unavailable": "its cover is unavailable",
+    "cover_unmeasured": "its cover was not measured",
+    "cover_asleep": "a cell and its cover cannot both sleep",
+    "not_measured": "it has no usable load counter",
+    "hold_timer": "it woke only recently",
+    "a1_keep_awake": "an A1 policy says so",
+}
+INTERVENTIONS = {code: f"Each kept awake, as {why}: {{}}." for code, why in KEPT_AWAKE.items()} | {
     "stale_telemetry": "Every RU wakes: {}.",
     "implausible_telemetry": "Every RU wakes: {}.",
     "sleep_ignored": "Listed as asleep but carrying traffic, so counted as awake: {}.",
     "not_measured": "Awake with no usable load counter, so neither put to sleep nor counted on: {}.",
     "unavailable": "Unavailable, so left off and not counted on: {}.",
-    "always_on": "Kept awake, as the site file marks them always on: {}.",
-    "hold_timer": "Kept awake, as they woke only recently: {}.",
-    "max_asleep": "Kept awake, to stay within the site's limit on sleeping RUs: {}.",
     "coverage": "Kept awake, to keep the area covered: {}.",
-    "shared_mast": "Kept awake, as they may be sectors that cannot cover for each other: {}. "
-    "If they can, set limits.sleep_on_shared_masts.",
-    "overload": "Kept awake, as latency is at the timeout, which hides the harm of a sleep: {}. "
-    "If the network is in fact well, check the site's traffic and latency settings.",
+    "max_asleep": "Kept awake, to stay within the site's limit on sleeping RUs: {}.",
     "a1_weights": "PCHAC decided, as an A1 policy sets weights and {} takes none.",
-    "a1_keep_awake": "Kept awake by an A1 policy: {}.",
     "a1_energy_target": "PCHAC chose a thriftier configuration, for the energy target of {}.",
     "knob_limit": "The site does not allow the {}, so an allowed value is used.",
     "knob_hold": "The split and TDD ratio changed only recently, so they stay.",

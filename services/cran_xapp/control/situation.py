@@ -1,24 +1,52 @@
 """A request, checked against its site and put in the site's order."""
 
+import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
+import numpy as np
+
+from cran_xapp.control.counters import USERS_THAT_SHOW, Counters, CrossCheck
 from cran_xapp.control.memory import Memory, MemoryCodec
 from cran_xapp.control.messages import DecideRequest, Reason
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.errors import InputError, quoted, suggest
+from cran_xapp.ran.model import CONGESTED_LOAD
+from cran_xapp.ran.score import Goal
 from cran_xapp.ran.settings import SplitName, Weights
 from cran_xapp.ran.site import Config, Site
+from cran_xapp.twin.twin import Evidence, Fitted
 
-VALID_EPOCHS = 3
-# A few users can round to no load at all; this many cannot.
-USERS_THAT_SHOW = 5
+# A measurement or a reply is valid for this many epochs, but at most for one epoch and this long.
+VALID_EPOCHS, MAX_GRACE_S = 3, 900
+CACHED_CONFIG_RUS = 10_000
 NOBODY: frozenset[int] = frozenset()
+_COUNTERS = ("ru_load", "fh_load", "ul_load", "connected", "dl_mbps")
 
-Counters = list[float | None]
+
+@dataclass(slots=True)
+class Bounds:
+    """What one decision is allowed to do."""
+
+    splits: tuple[SplitName, ...]
+    tdd_ratios: tuple[float, ...]
+    mec_fractions: tuple[float, ...]
+    max_asleep: int  # not counting unavailable RUs
+    keep_awake: dict[int, str]  # by RU, the code of the reason
+    guarded: bool
+    knobs_held: bool = False  # the split and the TDD ratio changed a moment ago, so each has one value
+
+
+class Case(NamedTuple):
+    """What a decision is judged by."""
+
+    bounds: Bounds
+    goal: Goal
+    twin: Fitted
 
 
 @dataclass
@@ -30,6 +58,7 @@ class Situation:
     fh_load: Counters | None
     ul_load: Counters | None
     ru_users: Counters | None
+    dl_mbps: Counters | None
     connected: float
     current: Config  # in force during the measurement, corrected by what the counters show
     ordered: Config  # what the network is headed for: the last reply while it is valid, else `current`
@@ -37,12 +66,14 @@ class Situation:
     possibly_asleep: frozenset[int]  # in `current.asleep` only because they were silent
     unconfirmed: frozenset[int]  # showed no downlink load, and `current` does not settle whether they sleep
     unavailable: frozenset[int]
+    contradiction: str | None  # how the counters contradict each other, across the whole site
     weights: Weights
     now: datetime | None
     measured_at: datetime | None
     epoch_s: float
     memory: Memory | None
     reasons: list[Reason]
+    case: Case | None = None  # there once the twin is fitted, which a bare model does without
 
     # Converting a time costs as much as a bare model's share of a batch, so it waits until it is needed.
     @cached_property
@@ -53,50 +84,68 @@ class Situation:
     def measured_at_s(self) -> float | None:
         return None if self.measured_at is None else self.measured_at.timestamp()
 
+    @property
+    def valid_s(self) -> float:
+        return min(VALID_EPOCHS * self.epoch_s, self.epoch_s + MAX_GRACE_S)
+
+    @cached_property
+    def congested(self) -> frozenset[int]:
+        loads = [
+            each
+            for each in (self.ru_load, self.ul_load)
+            if each and max(filter(None, each), default=0) > CONGESTED_LOAD
+        ]
+        return frozenset(
+            ru for each in loads for ru, load in enumerate(each) if load and load > CONGESTED_LOAD
+        )
+
+    def evidence(self) -> Evidence:
+        not_sent = [math.nan] * len(self.ru_load)
+        rows = (self.ru_load, self.fh_load, self.ul_load, self.ru_users, self.dl_mbps)
+        age_s = 0.0 if self.measured_at_s is None else self.now_s - self.measured_at_s
+        age_epochs = min(max(age_s / self.epoch_s, 0.0), float(VALID_EPOCHS))
+        counters = np.array([row or not_sent for row in rows], float)
+        return Evidence(counters, self.connected, self.current, self.unmeasured, self.unavailable, age_epochs)
+
 
 class Reader:
     """Reads one site's requests. It is on every request's path, so the usual case skips what it can."""
 
-    def __init__(self, site: Site) -> None:
-        self.site, self.codec = site, MemoryCodec(site)
-        self._n_rus = len(site.rus)
-        self._config = lru_cache(maxsize=1024)(self._resolve)
+    def __init__(self, site: Site, checked: bool) -> None:
+        """Unless `checked`, counters that contradict each other are taken as they are."""
+        self.site, self._codec, self._n_rus = site, MemoryCodec(site), len(site.rus)
+        self._cross_check = CrossCheck(site) if checked else None
+        self._config = lru_cache(maxsize=CACHED_CONFIG_RUS // self._n_rus)(self._resolve)
 
     def read(self, request: DecideRequest) -> Situation:
         site, n_rus = self.site, self._n_rus
         reasons: list[Reason] = []
-        ru_load, fh_load, ul_load = request.ru_load, request.fh_load, request.ul_load
-        if not isinstance(ru_load, list) or len(ru_load) != n_rus:
-            ru_load = per_ru(site, "ru_load", ru_load)
-        if fh_load is not None and (not isinstance(fh_load, list) or len(fh_load) != n_rus):
-            fh_load = per_ru(site, "fh_load", fh_load)
-        if ul_load is not None:
-            ul_load = per_ru(site, "ul_load", ul_load)
-        connected, ru_users = request.connected, None
-        if not isinstance(connected, float):
-            ru_users = per_ru(site, "connected", connected)
-            connected, ru_load = float(sum(filter(None, ru_users))), _without_stuck(ru_load, ru_users)
+        counters: dict[str, Counters] = {}
+        for name in _COUNTERS:
+            if (values := getattr(request, name)) is not None and not isinstance(values, float):
+                fits = isinstance(values, list) and len(values) == n_rus
+                counters[name] = values if fits else per_ru(site, name, values)
+        total = request.connected if isinstance(request.connected, float) else None
+        connected = float(sum(filter(None, counters["connected"]))) if total is None else total
         unavailable = named_rus(site, "unavailable", request.unavailable) if request.unavailable else NOBODY
+        sent, current = request.current, site.baseline_config
+        if sent is not None:
+            current = self._config(sent.split, sent.tdd_dl, sent.mec_fraction, *sent.asleep or ())
+        contradiction = self._cross_check and self._cross_check.run(counters, total, current)
+        ru_load, fh_load, ul_load, ru_users, dl_mbps = counters["ru_load"], *map(counters.get, _COUNTERS[1:])
 
         possibly_asleep = unconfirmed = unmeasured = NOBODY
-        if (sent := request.current) is None:
+        if sent is None:
             reasons.append(reason("baseline_assumed"))
-            current = site.baseline_config
-            if possibly_asleep := _silent(ru_load, fh_load, ul_load, ru_users) - unavailable:
+            if possibly_asleep := _silent(ru_load, fh_load, ul_load, ru_users, dl_mbps) - unavailable:
                 current = current._replace(asleep=possibly_asleep)
                 reasons.append(about_rus("possibly_asleep", site, possibly_asleep))
             if not all(ru_load):
                 unconfirmed = frozenset(ru for ru, load in enumerate(ru_load) if not load)
-        else:
-            current = self._config(sent.split, sent.tdd_dl, sent.mec_fraction, *sent.asleep or ())
-            if ul_load or ru_users or any(map(ru_load.__getitem__, current.asleep)):
-                busy = _carrying(current.asleep, ru_load, ul_load, ru_users)
-            else:
-                busy = NOBODY
-            if busy:
-                current = current._replace(asleep=current.asleep.difference(busy))
-                unconfirmed = frozenset(ru for ru in busy if not ru_load[ru])
-                reasons.append(about_rus("sleep_ignored", site, busy))
+        elif busy := _carrying(current.asleep, ru_users, ru_load, ul_load, dl_mbps):
+            current = current._replace(asleep=current.asleep.difference(busy))
+            unconfirmed = frozenset(ru for ru in busy if not ru_load[ru])
+            reasons.append(about_rus("sleep_ignored", site, set(busy)))
         if unavailable:
             current = current._replace(
                 asleep=current.asleep.union(ru for ru in unavailable if not ru_load[ru])
@@ -105,8 +154,8 @@ class Reader:
             unmeasured = frozenset(ru for ru, load in enumerate(ru_load) if load is None) - current.asleep
 
         situation = Situation(
-            site, ru_load, fh_load, ul_load, ru_users, connected,
-            current, current, unmeasured, possibly_asleep, unconfirmed, unavailable,
+            site, ru_load, fh_load, ul_load, ru_users, dl_mbps, connected,
+            current, current, unmeasured, possibly_asleep, unconfirmed, unavailable, contradiction,
             request.weights or site.weights, request.now, request.measured_at,
             request.epoch_s or site.epoch_s, None, reasons,
         )  # fmt: skip
@@ -126,7 +175,7 @@ class Reader:
         )
 
     def _recall(self, state: str, situation: Situation) -> None:
-        memory, valid_s = self.codec.decode(state), VALID_EPOCHS * situation.epoch_s
+        memory, valid_s = self._codec.decode(state), situation.valid_s
         if memory is None:
             situation.reasons.append(reason("state_dropped", "it is unreadable or belongs to another site"))
         elif not memory.decided_at_s <= situation.now_s + valid_s:
@@ -146,23 +195,10 @@ def _silent(ru_load: Counters, *others: Counters | None) -> frozenset[int]:
     return frozenset(ru for ru in zero if not any(counters and counters[ru] for counters in others))
 
 
-def _carrying(
-    rus: frozenset[int], ru_load: Counters, ul_load: Counters | None, ru_users: Counters | None
-) -> frozenset[int]:
+def _carrying(rus: frozenset[int], ru_users: Counters | None, *loads: Counters | None) -> list[int]:
     """Those with traffic. Fronthaul is no proof, as a sleeping RU may keep its link up."""
-    return frozenset(
-        ru
-        for ru in rus
-        if ru_load[ru] or (ul_load and ul_load[ru]) or (ru_users and (ru_users[ru] or 0) >= USERS_THAT_SHOW)
-    )
-
-
-def _without_stuck(ru_load: Counters, ru_users: Counters) -> Counters:
-    """A load of 0 beside an RU's own users is no measurement. If every load is 0, the guard deals with it."""
-    if 0 not in ru_load or not any(ru_load):
-        return ru_load
-    pairs = zip(ru_load, ru_users, strict=True)
-    return [None if load == 0 and (users or 0) >= USERS_THAT_SHOW else load for load, users in pairs]
+    busy = [ru for counters in loads if counters for ru in rus if counters[ru]]
+    return busy + [ru for ru in rus if (ru_users[ru] or 0) >= USERS_THAT_SHOW] if ru_users else busy
 
 
 def per_ru(site: Site, field: str, values: Counters | dict[str, float | None]) -> Counters:

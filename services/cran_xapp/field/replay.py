@@ -9,8 +9,8 @@ from typing import TypedDict
 import numpy as np
 
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.explain import named
 from cran_xapp.control.messages import MAX_USERS, Configuration, Current, DecideRequest, Predicted, Reason
+from cran_xapp.control.reply import named
 from cran_xapp.errors import InputError, listed
 from cran_xapp.files.matching import by_ru, match_cells, pair_the_rest
 from cran_xapp.files.series import Series

@@ -4,8 +4,9 @@ from typing import Annotated, Self, TypeAlias, TypeVar
 
 from pydantic import ConfigDict, Field, model_validator
 
+from cran_xapp.control.counters import Counters
 from cran_xapp.control.messages import FIRST_FIT, Context, DecideRequest, Message, Users
-from cran_xapp.control.situation import Counters, named_rus
+from cran_xapp.control.situation import named_rus
 from cran_xapp.errors import InputError
 from cran_xapp.ran.settings import MAX_RUS, Amount
 from cran_xapp.ran.site import Site

@@ -10,20 +10,23 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import event, types
+from numba.experimental import structref
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise. NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+# Compiled code takes constants or record types from these, though they compile nothing themselves.
+_COMPILED_IN = ("ran/model.py", "ran/links.py", "twin/points.py")
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def _cache_dir() -> Path:
     """numba misses an edit to a callee in another file, so the folder is named after all compiled source."""
     package = Path(__file__).parents[1]
-    digest = hashlib.sha256(Path(__file__).read_bytes() + (package / "ran/model.py").read_bytes())
+    digest = hashlib.sha256(b"".join((package / name).read_bytes() for name in _COMPILED_IN))
     for path in sorted(package.rglob("*.py")):
         if b"cran_xapp.ran.jit import" in (source := path.read_bytes()):
             digest.update(source)
@@ -41,7 +44,7 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
         self._told = False
 
     def on_start(self, happened: Any) -> None:
-        own = happened.data["dispatcher"].py_func.__module__.startswith("cran_xapp.")
+        own = str(happened.data["dispatcher"].py_func.__module__).startswith("cran_xapp.")
         if own and not self._told and sys.stderr.isatty():
             self._told = True
             logging.getLogger("cran_xapp").warning("Compiling the network model, once: up to a minute.")
@@ -86,3 +89,18 @@ def inlined(function: Function) -> Function:
     each add seconds to the first start.
     """
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+@structref.register
+class _BoxType(types.StructRef):  # type: ignore[misc]
+    pass
+
+
+class Box(structref.StructRefProxy):  # type: ignore[misc]
+    """Compiled code makes one as `Box(content)`. Python passes it on unopened, which saves converting each
+    array in it for every call."""
+
+    content: Any
+
+
+structref.define_proxy(Box, _BoxType, ["content"])

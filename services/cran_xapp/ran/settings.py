@@ -190,6 +190,13 @@ class Limits(Section):
     min_coverage: Fraction = 0.99
 
 
+class Thresholds(Section):
+    """The loads of the `threshold` policy on a sectored site."""
+
+    sleep_below: Fraction = 0.15
+    wake_above: Fraction = 0.5
+
+
 class PchacSettings(Section):
     search: Literal["hierarchical", "paper"] = "hierarchical"
     miss_cost: Amount = 0.08

@@ -28,6 +28,7 @@ from cran_xapp.ran.settings import (
     SplitName,
     TiltDeg,
 )
+from cran_xapp.ran.sleep import SleepRule
 
 EARTH_RADIUS_M = 6_371_000
 MAX_SIDE_M = 1_000_000
@@ -137,6 +138,7 @@ class Site(Section):
     baseline: settings.BaselineKnobs = settings.BaselineKnobs()
     limits: settings.Limits = settings.Limits()
     pchac: settings.PchacSettings = settings.PchacSettings()
+    threshold: settings.Thresholds = settings.Thresholds()
     # What had to be assumed or left out in reading the file.
     notes: tuple[str, ...] = Field((), exclude=True)
 
@@ -222,6 +224,15 @@ class Site(Section):
         return tuple(sorted(range(len(self.rus)), key=natural))
 
     @cached_property
+    def id_rank(self) -> NDArray[np.intp]:
+        """Each RU's place in `id_order`."""
+        return np.argsort(self.id_order)
+
+    @cached_property
+    def mean_idle_w(self) -> float:
+        return float(self.per_ru("idle_w").mean())
+
+    @cached_property
     def always_on(self) -> frozenset[int]:
         return frozenset(index for index, ru in enumerate(self.rus) if ru.always_on)
 
@@ -265,6 +276,15 @@ class Site(Section):
             [[self.ru_index[name] for name in ru.covered_by] for ru in self.rus],
             self.id_order,
         )
+
+    @cached_property
+    def sleep_rule(self) -> SleepRule:
+        return SleepRule(self)
+
+    @cached_property
+    def follows_paper(self) -> bool:
+        """The paper scores a decision on the users that it measured. Any other site's meets the next ones."""
+        return self.extends is not None and not self.is_sectored
 
     @cached_property
     def is_sectored(self) -> bool:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cran_xapp.control.explain import named
 from cran_xapp.control.messages import DecideReply
+from cran_xapp.control.reply import named
 from cran_xapp.control.situation import named_rus
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.network import Outcome
@@ -44,11 +44,11 @@ class Loop:
         self._pipeline: deque[Request] = deque(maxlen=world.scenario.telemetry_delay_epochs + 1)
 
     def step(self, snapshot: Snapshot) -> Step:
-        network = self._world.network
+        network, seen, measured_under = self._world.network, snapshot.previous or snapshot, self._in_force
         self._advance(snapshot.epoch)
-        measured_under = self._in_force
-        measured = network.evaluate(snapshot.links, measured_under, snapshot.demand_scale)
-        self._pipeline.append(self._telemetry(snapshot, measured))
+        measured_under = self._in_force if seen is snapshot else measured_under
+        measured = network.evaluate(seen.links, measured_under, seen.demand_scale)
+        self._pipeline.append(self._telemetry(snapshot, measured, measured_under))
         request = self._pipeline[0] | {"now": snapshot.time.isoformat()}
         if self._state:
             request["state"] = self._state
@@ -60,7 +60,7 @@ class Loop:
             self._ready_at[ru] = snapshot.epoch + self._world.scenario.wake_delay_epochs
         self._advance(snapshot.epoch)
         outcome = measured
-        if self._in_force != measured_under:
+        if self._in_force != measured_under or seen is not snapshot:
             outcome = network.evaluate(snapshot.links, self._in_force, snapshot.demand_scale)
         switches = len(before.asleep ^ self._ordered.asleep)
         return Step(request, reply, self._in_force, self._with_switching(outcome, switches), switches)
@@ -100,20 +100,23 @@ class Loop:
         )
         return replace(outcome, kpis=kpis, score=score(kpis, world.network.goal))
 
-    def _telemetry(self, snapshot: Snapshot, measured: Outcome) -> Request:
+    def _telemetry(self, snapshot: Snapshot, measured: Outcome, config: Config) -> Request:
         world, error = self._world, snapshot.counter_error
         request: Request = {
             "policy": self._policy,
             "site": world.site.name,
             "ru_load": _counter(measured.dl_load * error[0], 1),
-            "fh_load": _counter(measured.fronthaul_utilisation * error[1], 1),
             "connected": round(float(measured.connected @ np.nan_to_num(error[3], nan=1)), 4),
-            "current": named(world.site, self._in_force),
+            "current": named(world.site, config),
             "measured_at": snapshot.time.isoformat(),
             "epoch_s": world.epoch_s,
         }
+        if world.site.fronthaul.limited:
+            request["fh_load"] = _counter(measured.fronthaul_utilisation * error[1], 1)
         if world.scenario.counters == "full":
             request["ul_load"] = _counter(measured.ul_load * error[2], 1)
+            request["dl_mbps"] = _counter(measured.dl_mbps * error[1], math.inf)
+        if world.scenario.counters == "full" or world.site.is_sectored:
             request["connected"] = _counter(measured.connected * error[3], math.inf)
         return request
 

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from cran_xapp.control.controller import Controller
 from cran_xapp.control.messages import DecideRequest, parse
+from cran_xapp.control.reasons import KEPT_AWAKE
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.network import Outcome
 from cran_xapp.ran.score import Kpis
@@ -22,7 +23,7 @@ from cran_xapp.sim.world import World
 
 PREDICTED = ("profit_usd_h", "p95_latency_ms", "energy_usd_h", "fronthaul_usd_h", "served_fraction")
 # The reasons with which the guard says that it changed a proposal but let it stand.
-AMENDMENTS = frozenset({"always_on", "hold_timer", "max_asleep", "coverage", "knob_limit", "knob_hold"})
+AMENDMENTS = frozenset({*KEPT_AWAKE, "max_asleep", "coverage", "knob_limit", "knob_hold"}) - {"not_measured"}
 
 
 class Player(NamedTuple):
@@ -79,7 +80,7 @@ def play(world: World, players: Mapping[str, Player]) -> dict[str, list[Row]]:
     for snapshot in islice(world, world.epochs):
         for label, loop in loops.items():
             rows[label].append(row_of(loop.step(snapshot)))
-        best = oracle(network, snapshot.links, snapshot.demand_scale)
+        best = oracle(world, snapshot)
         for label, config in (("baseline", baseline), ("oracle", best)):
             if label not in players:
                 outcome = network.evaluate(snapshot.links, config, snapshot.demand_scale)
@@ -98,6 +99,8 @@ class Summary:
     longest_miss: int  # the most avoidable misses in a row
     sla_met: float
     energy_saved: float | None
+    harmed_share: float  # of all users in all epochs, as is the next
+    uncovered_share: float
     net_utility_usd_h: float
     profit_usd_h: float
     energy_usd_h: float
@@ -131,6 +134,8 @@ def summarise(runs: Sequence[Mapping[str, Sequence[Row]]], label: str) -> Summar
         longest_miss=max(sum(streak) for run in misses for _, streak in groupby(run)),
         sla_met=_mean(row.sla_met for row in own),
         energy_saved=1 - power_w / baseline_w if baseline_w else None,
+        harmed_share=_of_users(own, [row.kpis.harmed_share for row in own]),
+        uncovered_share=_of_users(own, [row.kpis.uncovered_share for row in own]),
         net_utility_usd_h=kpis.net_utility_usd_h,
         profit_usd_h=kpis.profit_usd_h,
         energy_usd_h=kpis.energy_usd_h,
@@ -146,6 +151,12 @@ def summarise(runs: Sequence[Mapping[str, Sequence[Row]]], label: str) -> Summar
         prediction_error=_by_kpi(np.abs(errors)),
         prediction_bias=_by_kpi(errors),
     )
+
+
+def _of_users(rows: Sequence[Row], shares: list[float]) -> float:
+    """Weighs each epoch by its users, those who lost coverage included."""
+    users = np.array([row.kpis.connected / max(1 - row.kpis.uncovered_share, 1e-9) for row in rows])
+    return float(users @ shares / max(users.sum(), 1e-9))
 
 
 def _avoidable(own: Sequence[Row], best: Sequence[Row]) -> list[bool]:

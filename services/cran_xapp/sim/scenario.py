@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, Field, ValidationError
 
 from cran_xapp.errors import InputError, from_validation, quoted, suggest
-from cran_xapp.ran.settings import Amount, EpochS, Fraction, Section
+from cran_xapp.ran.settings import MAX_RUS, Amount, EpochS, Fraction, Section
 
 MAX_EPOCHS = 1_000_000
 
@@ -25,7 +25,7 @@ class Scenario(Section):
     churn: Fraction = 0.3
     hotspot_share: Fraction = 0.3
     hotspot_deviation_m: Amount = 90
-    hotspots: int = Field(1, ge=1, le=256)
+    hotspots: int | None = Field(None, ge=1, le=MAX_RUS)  # one, or in a town one for each mast
     trace_users_per_load: float = Field(60, ge=0, le=1000)
 
     speed_m_s: float = Field(0, ge=0, le=200)

@@ -13,9 +13,11 @@ from cran_xapp.ran.model import Flags, Floats, Singles
 from cran_xapp.ran.network import Network, awake_flags
 from cran_xapp.ran.score import Kpis
 from cran_xapp.ran.site import Site
-from cran_xapp.sim.crowd import Crowd
+from cran_xapp.sim.crowd import inside
+from cran_xapp.sim.survey import COLUMNS, KPIS, OBJECTIVES, PENALTY, SLA_MET
+from cran_xapp.sim.terrain import DENSE_RUS
 from cran_xapp.sim.world import SCENARIO_RUS
-from cran_xapp.training.batch import KPIS, OBJECTIVES, PENALTY, RESULT_COLUMNS, SLA_MET, evaluate_crowds
+from cran_xapp.training.batch import evaluate_crowds
 from cran_xapp.training.sleep_sets import sleep_sets
 
 EPOCHS = {"default": 4, "paper": 1}
@@ -36,6 +38,8 @@ class Episodes:
     ) -> None:
         if preset not in EPOCHS:
             raise InputError(f"use default or paper, not {quoted(preset)}", "preset")
+        if len(site.rus) > DENSE_RUS:
+            raise InputError(f"a model is trained for at most {DENSE_RUS} RUs; PCHAC takes any site", "site")
         self._paper, n_rus = preset == "paper", len(site.rus)
         grid = ActionGrid(site, None if self._paper else sleep_sets(site))
         self.contract = Contract(site, Encoder(site, preset, preferences), grid)
@@ -46,7 +50,7 @@ class Episodes:
         if not 0 <= self._users[0] <= self._users[1]:
             raise InputError(f"give the fewest and the most, from 0 up, not {quoted(users)}", "users")
         self._network, self._count, self._epochs = Network(site), count, EPOCHS[preset]
-        self._heard = np.array([site.id_order], np.int32)
+        self._id_order = np.array(site.id_order)
         self._choices = np.array([awake_flags(n_rus, grid.sleepers(at)) for at in range(grid.shape[0])])
         self._levels = [np.equal(grid.splits, "7.2"), np.array(grid.tdd_ratios), np.array(grid.mec_fractions)]
         baseline = site.baseline
@@ -105,7 +109,7 @@ class Episodes:
         return choices, np.column_stack(values).astype(float)
 
     def _without_least_loaded(self, choices: NDArray[np.intp]) -> Flags:
-        grid, order, awake = self.contract.grid, self._heard[0], self._all_awake.copy()
+        grid, order, awake = self.contract.grid, self._id_order, self._all_awake.copy()
         ranked = order[np.argsort(np.minimum(self._loads[:, 0, order], 1), axis=1, kind="stable")]
         for row, choice, rus in zip(awake, choices.tolist(), ranked.tolist(), strict=True):
             row[list(grid.sleepers(choice, rus))] = False
@@ -124,7 +128,9 @@ class Episodes:
             owner = np.repeat(np.arange(self._count), counts)
             drawn = np.flatnonzero(rng.random(len(owner)) < shares[owner])
             centres_m = network.scatter_users(self._count, rng)[owner[drawn]]
-            users_m[drawn] = Crowd(network, rng).around(centres_m, rng.uniform(*HOTSPOT_DEVIATION_M))
+            users_m[drawn] = inside(
+                rng.normal(centres_m, rng.uniform(*HOTSPOT_DEVIATION_M)), network.site.bounds_m
+            )
         self._snr = network.channel.snr(users_m, network.channel.draw_shadowing_db(len(users_m), rng))
 
     def _shake(self, rng: np.random.Generator) -> None:
@@ -137,9 +143,11 @@ class Episodes:
         self._knobs = np.select(starts, [self._baseline, knobs], self._knobs)
 
     def _evaluate(self, awake: Flags, knobs: Floats) -> tuple[Floats, Floats]:
-        results, loads = np.empty((self._count, RESULT_COLUMNS)), np.empty((self._count, 2, awake.shape[1]))
+        results, loads = np.empty((self._count, COLUMNS)), np.empty((self._count, 2, awake.shape[1]))
         model, goal = self._network.model, self._network.goal
-        evaluate_crowds(model, goal, self._heard, self._snr, self._spans, awake, knobs, results, loads)
+        evaluate_crowds(
+            model, goal, self._network.one_tile, self._snr, self._spans, awake, knobs, results, loads
+        )
         return results, loads
 
     def _observe(self) -> Singles:

@@ -19,14 +19,15 @@ def sleep_sets(site: Site) -> list[frozenset[int]]:
     """A beam search from nobody asleep to as many as the site allows, with one RU always awake."""
     order, reach = site.id_order, _reach(site)
     width = int(np.clip(CHOICES // len(order), 1, MAX_ALTERNATIVES))
-    free = [slot for slot, ru in enumerate(order) if ru not in site.always_on]
+    rule = site.sleep_rule
+    ties = {slot: site.id_rank[rule.ties(ru)] for slot, ru in enumerate(order) if ru not in rule.never}
     beam: list[frozenset[int]] = [frozenset()]
     found = list(beam)
-    for _ in range(min(len(free), len(order) - 1, site.limits.max_asleep)):
+    for _ in range(min(len(ties), len(order) - 1, site.limits.max_asleep)):
         costs: dict[frozenset[int], float] = {}
         for asleep in beam:
             cost = _cost_without_each(reach, asleep)
-            costs |= {asleep | {slot}: cost[slot] for slot in free if slot not in asleep}
+            costs |= {asleep | {slot}: cost[slot] for slot in ties if asleep.isdisjoint([slot, *ties[slot]])}
         beam = sorted(costs, key=costs.__getitem__)[:width]
         found += beam
     return [frozenset(order[slot] for slot in asleep) for asleep in found]
@@ -37,7 +38,9 @@ def _reach(site: Site) -> Singles:
     side = max(24, round(3 * len(site.rus) ** 0.5))
     axis, (low, high) = (np.arange(side) + 0.5) / side, site.bounds_m
     spots_m = low + np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2) * (high - low)
-    return np.ascontiguousarray(10 ** (-Channel(site).mean_snr_db(spots_m).T / site.radio.pathloss_slope_db))
+    channel = Channel(site)
+    snr_db = channel.mean_snr_db(spots_m, channel.antennas(np.array(site.id_order, np.int32)))
+    return np.ascontiguousarray(10 ** (-snr_db.T / site.radio.pathloss_slope_db))
 
 
 def _cost_without_each(reach: Singles, asleep: frozenset[int]) -> list[float]:

@@ -1,1 +1,1 @@
-"""A model of the site, fitted to each request's telemetry, on which configurations are tried."""
+"""The twin: a stand-in for the true users, fitted to the counters, on which decisions are priced."""

@@ -1,120 +1,154 @@
-"""How many users each RU has, and how far out they are, given its load."""
+"""How many users each RU has and what each of them costs it: as measured, and as forecast."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
-from cran_xapp.ran.jit import allocating, inner
-from cran_xapp.ran.model import CQI_LEVELS, Floats, Model
-from cran_xapp.ran.radio import Mode, Radio, set_airtime
-from cran_xapp.twin.crowding import SATURATED
+from cran_xapp.ran.jit import inner
+from cran_xapp.ran.links import Links
+from cran_xapp.ran.model import CQI_LEVELS, Model, Record, Records
+from cran_xapp.ran.radio import Air
 
-AIRTIME_SPREAD = 1.2  # the variance of one user's airtime, over its squared mean
-DENSITY_SPREAD = 0.16  # the same for a cell's user density, beyond what the crowd map knows
-MAX_LEAN = 0.9
+SATURATED = 0.999
 MIN_SATURATED_LOAD = 1.1
 
-
-class Cells(NamedTuple):
-    """For each RU, over the test points that it serves."""
-
-    load: Floats
-    area: Floats  # weighted by the crowd map
-    reached: Floats  # the share of that area at CQI 1 or better
-    cheap: Floats  # mean airtime, if users gather where it is low
-    mean: Floats
-    dear: Floats  # mean airtime, if users gather where it is high
-    seen: Floats  # connected users, if a counter shows them, else NaN
-    users: Floats
-
-
-@allocating
-def new_cells(model: Model) -> Cells:
-    rows = np.zeros((8, model.n_rus))
-    return Cells(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7])
+# For each RU, over the test points that it serves.
+SURVEY = np.dtype(
+    [
+        ("expected", np.float64),  # users, from what was believed before these counters
+        ("reached", np.float64),  # the share of those at CQI 1 or better
+        ("cheap", np.float64),  # a typical user's mean airtime, if users gather where it is low
+        ("mean", np.float64),
+        ("dear", np.float64),  # the same if they gather where it is high
+        ("appetite", np.float64),  # what its users ask for, over the site's typical user
+        ("seen", np.float64),  # connected users if a counter shows them, else NaN
+        ("users", np.float64),
+        ("load", np.float64),
+        ("user_factor", np.float64, CQI_LEVELS),  # what its points' users are to be multiplied by
+    ]
+)
 
 
 @inner
-def survey(model: Model, radio: Radio, mode: Mode, cells: Cells) -> None:
-    set_airtime(model, radio, mode)
+def survey(model: Model, air: Air, cells: Records) -> None:
     for ru in range(model.n_rus):
-        area = first = second = inverse = 0.0
+        own, users, airtime = cells[ru], air.cells[ru].users, air.rates[model.carrier[ru]].dl_airtime
+        count = first = second = inverse = 0.0
         for cqi in range(CQI_LEVELS):
-            weight, cost = radio.users[np.uint64(CQI_LEVELS * ru + cqi)], radio.airtime[cqi]
-            area, first = area + weight, first + weight * cost
-            second, inverse = second + weight * cost * cost, inverse + weight / cost
-        cells.load[ru], cells.area[ru] = radio.load[ru], area
-        if area > 0:
-            cells.reached[ru] = max(1 - radio.users[CQI_LEVELS * ru] / area, 0.1)
-            cells.cheap[ru], cells.mean[ru], cells.dear[ru] = area / inverse, first / area, second / first
+            count, first = count + users[cqi], first + users[cqi] * airtime[cqi]
+            second, inverse = second + users[cqi] * airtime[cqi] ** 2, inverse + users[cqi] / airtime[cqi]
+        own.expected = count if count > 1e-9 else 0.0
+        if own.expected > 0:
+            own.reached = max(1 - users[0] / count, 0.1)
+            own.cheap, own.mean, own.dear = count / inverse, first / count, second / first
 
 
 @inner
-def implied_users(cells: Cells, ru: int) -> float:
-    """The connected users that would cause an RU's load, if they were spread as the map has it."""
-    return float(cells.load[ru] / cells.mean[ru] * cells.reached[ru]) if cells.area[ru] > 0 else 0.0
+def user_airtime(cell: Record, cost: float) -> float:
+    """Of the cell's mean user, if they were spread as its points are."""
+    return float(cell.mean * cell.appetite * cost)
 
 
 @inner
-def share_users(model: Model, connected: float, cells: Cells) -> None:
-    """Splits the users among the RUs, by their loads and their areas."""
-    unplaced, total_area, full_area = connected, 0.0, 0.0
-    for ru in range(model.n_rus):
-        total_area += cells.area[ru]
-    for ru in range(model.n_rus):
-        if cells.area[ru] > 0 and cells.seen[ru] >= 0:
-            cells.users[ru] = cells.seen[ru] / cells.reached[ru]
-            unplaced -= cells.seen[ru]
-        elif cells.load[ru] >= SATURATED:
-            full_area += cells.area[ru]
-        elif cells.area[ru] > 0:
-            by_area, by_load = connected * cells.area[ru] / total_area, cells.load[ru] / cells.mean[ru]
-            spread = 1 + DENSITY_SPREAD * by_area
-            cells.users[ru] = by_area + spread / (spread + AIRTIME_SPREAD) * (by_load - by_area)
-            unplaced -= implied_users(cells, ru)
-    for ru in range(model.n_rus):
-        if cells.area[ru] > 0 and cells.load[ru] >= SATURATED:
+def implied_users(cell: Record, cost: float) -> float:
+    """The connected users that would cause an RU's load."""
+    return float(cell.load / user_airtime(cell, cost) * cell.reached) if cell.expected > 0 else 0.0
+
+
+@inner
+def share_users(tuning: Record, links: Links, connected: float, cells: Records) -> None:
+    """Splits the users among the RUs. Without a count of its own, an RU gets a mean of what was expected
+    and what its load implies, weighted by how well each is known."""
+    unplaced, all_expected, full_expected = connected, 0.0, 0.0
+    for cell in cells:
+        all_expected += cell.expected
+    for ru, cell in enumerate(cells):
+        if cell.expected > 0 and cell.seen >= 0:
+            cell.users, unplaced = cell.seen / cell.reached, unplaced - cell.seen
+        elif cell.load >= SATURATED:
+            full_expected += cell.expected
+        elif cell.expected > 0:
+            before, by_load = (
+                connected * cell.expected / all_expected,
+                cell.load / user_airtime(cell, links.cost[ru]),
+            )
+            spread = 1 + tuning.density_spread * before
+            cell.users = before + spread / (spread + tuning.airtime_spread) * (by_load - before)
+            unplaced -= implied_users(cell, links.cost[ru])
+    for ru, cell in enumerate(cells):
+        if cell.expected > 0 and cell.load >= SATURATED:
             # A load of 1 means at least 1: the users that no other load accounts for are here.
-            if not cells.seen[ru] >= 0:
-                cells.users[ru] = max(
-                    unplaced * cells.area[ru] / full_area, MIN_SATURATED_LOAD / cells.mean[ru]
-                )
-            cells.load[ru] = max(MIN_SATURATED_LOAD, cells.users[ru] * cells.mean[ru])
-    _match_total(model, connected, cells)
+            airtime = user_airtime(cell, links.cost[ru])
+            if not cell.seen >= 0:
+                cell.users = max(unplaced * cell.expected / full_expected, MIN_SATURATED_LOAD / airtime)
+            cell.load = max(MIN_SATURATED_LOAD, cell.users * airtime)
+    _match_total(tuning, links, connected, cells)
 
 
 @inner
-def _match_total(model: Model, connected: float, cells: Cells) -> None:
-    """Scales the counts to the total, each within what could cause its RU's load."""
-    scale = 1.0
-    for _ in range(5):
-        placed = 0.0
-        for ru in range(model.n_rus):
-            if cells.area[ru] > 0:
-                fewest = cells.load[ru] / (cells.mean[ru] + MAX_LEAN * (cells.dear[ru] - cells.mean[ru]))
-                most = cells.load[ru] / (cells.mean[ru] + MAX_LEAN * (cells.cheap[ru] - cells.mean[ru]))
-                cells.users[ru] = min(max(scale * cells.users[ru], fewest), most)
-                placed += cells.users[ru] * cells.reached[ru]
-        scale = connected / placed if placed > 0 else 1.0
+def _match_total(tuning: Record, links: Links, connected: float, cells: Records) -> None:
+    """Scales the estimated counts to the total: first within what could cause each load, then freely."""
+    scale, passes = 1.0, 5
+    for left in range(passes, -1, -1):
+        rest, placed = connected, 0.0
+        for ru, cell in enumerate(cells):
+            if cell.expected > 0 and cell.seen >= 0:
+                rest -= cell.seen
+            elif cell.expected > 0:
+                load = cell.load / (cell.appetite * links.cost[ru])
+                fewest = load / (cell.mean + tuning.max_lean * (cell.dear - cell.mean))
+                most = load / (cell.mean + tuning.max_lean * (cell.cheap - cell.mean))
+                cell.users = min(max(scale * cell.users, fewest), most) if left else scale * cell.users
+                placed += cell.users * cell.reached
+        scale = max(rest, 0.0) / placed if placed > 0 else 1.0
 
 
-@allocating
-def reweight(model: Model, weight: Floats, radio: Radio, cells: Cells) -> None:
-    """Within each cell, leans the users toward its centre or its edge until they cause its load."""
-    factor = np.zeros(len(radio.users))
-    for ru in range(model.n_rus):
-        radio.load[ru] = cells.load[ru]
-        if cells.area[ru] > 0 and cells.users[ru] > 0:
-            mean, cheap, wanted = cells.mean[ru], cells.cheap[ru], cells.load[ru] / cells.users[ru]
-            to_dear = (wanted - mean) / (cells.dear[ru] - mean) if wanted > mean * (1 + 1e-9) else 0.0
-            to_cheap = (wanted - mean) / (cheap - mean) if wanted < mean * (1 - 1e-9) else 0.0
-            density = cells.users[ru] / cells.area[ru]
-            for cqi in range(CQI_LEVELS):
-                cost = radio.airtime[cqi]
-                lean = 1 - to_dear - to_cheap + to_dear / mean * cost + to_cheap * cheap / cost
-                factor[np.uint64(CQI_LEVELS * ru + cqi)] = density * lean
-    for group in range(len(factor)):
-        radio.users[group] *= factor[group]
-    for tile in range(len(weight)):
-        for point in range(weight.shape[1]):
-            weight[tile, point] *= factor[np.uint32(radio.group[tile, point])]
+@inner
+def _follow(tuning: Record, gain: float, expected: float, seen: float, variance: float) -> float:
+    """Moves from the expected toward the seen: by `gain`, and by all that chance does not explain."""
+    gain *= tuning.fall if seen < expected else 1.0
+    doubted = min(
+        (1 - gain) * abs(seen - expected), (1 - gain) * tuning.chance_deviations * math.sqrt(variance)
+    )
+    return seen - math.copysign(doubted, seen - expected)
+
+
+@inner
+def forecast(tuning: Record, cell: Record, cost: float, trend: float) -> None:
+    """Replaces a cell's measured users and load with those of the coming interval.
+
+    One interval's counters are a noisy sample, so they are blended with what was believed before, which
+    `trend` first scales to the site's total.
+    """
+    expected, airtime = trend * cell.expected, user_airtime(cell, cost)
+    users = _follow(tuning, tuning.user_gain, expected, cell.users, expected + 1)
+    variance = (tuning.airtime_spread / max(cell.users, 1.0)) * airtime**2
+    each = _follow(tuning, tuning.airtime_gain, airtime, cell.load / max(cell.users, 1e-9), variance)
+    cell.load = users * each if cell.users >= 1 else max(cell.load, users * airtime * (tuning.user_gain < 1))
+    cell.users = users
+
+
+@inner
+def lean(tuning: Record, cell: Record, airtime: np.ndarray, cost: float) -> None:
+    """Moves a cell's users toward its centre or its edge until they cause its load, as far as is plausible.
+
+    Sets `user_factor`, and leaves the rest of the load to `appetite`.
+    """
+    cell.users = max(cell.users, cell.load)  # a load needs someone to cause it
+    wanted = cell.load / max(cell.users * cell.appetite * cost, 1e-30)
+    to_dear = (
+        min((wanted - cell.mean) / (cell.dear - cell.mean), tuning.max_lean)
+        if wanted > cell.mean and cell.dear > cell.mean * (1 + 1e-6)
+        else 0.0
+    )
+    to_cheap = (
+        min((wanted - cell.mean) / (cell.cheap - cell.mean), tuning.max_lean)
+        if wanted < cell.mean and cell.cheap < cell.mean * (1 - 1e-6)
+        else 0.0
+    )
+    for cqi in range(CQI_LEVELS):
+        tilt = to_dear * (airtime[cqi] / cell.mean - 1) + to_cheap * (cell.cheap / airtime[cqi] - 1)
+        cell.user_factor[cqi] = cell.users / cell.expected * (1 + tilt)
+    cell.appetite *= wanted / (
+        cell.mean + to_dear * (cell.dear - cell.mean) + to_cheap * (cell.cheap - cell.mean)
+    )

@@ -1,75 +1,104 @@
-"""The share of a site's area that has no RU at CQI 1 or better, interference aside.
+"""The ground that has no RU at CQI 1 or better, interference aside.
 
-Shadowing is independent for each link, so a spot is uncovered with the product of its links' chances of
-being too weak. That gives rare holes exactly, which a sample of test points would miss.
+Users who lose coverage vanish from the counters, so coverage is guarded by area. Holes are rare, so this uses
+every point of the gains table: those that the same RUs cover are one patch, with a bit for each such RU.
 """
 
-import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cran_xapp.ran.jit import allocating, inner
-from cran_xapp.ran.model import Flags, Ints
-from cran_xapp.ran.network import Network
-from cran_xapp.twin.crowding import grid_shape
+from cran_xapp.ran.links import Tiling, offsets
+from cran_xapp.ran.model import Flags, Floats, Ints, Model, Singles
+from cran_xapp.ran.site import Site
 
 AS_MODELLED, WITH_MARGIN = 0, 1
-SPOTS_PER_RU = 16
-MIN_SPOTS = 512
-# Logarithms are whole numbers of this step, so adding and removing an RU leaves no rounding behind.
-_STEP = 1 / 1024
-_CERTAIN_COVER = -24.0
+MAX_SLOTS = 64
+
+_Masks = NDArray[np.uint64]
+TilePatches = list[tuple[_Masks, Floats]]  # as modelled, and with the margin
+
+
+class Patches(NamedTuple):
+    masks: _Masks  # a bit for each of the tile's slots that covers the patch
+    area_m2: Singles
+    first: Ints  # (2 tiles + 1,): where each tile's patches start, as modelled and with the margin
+    tile_area_m2: Floats
 
 
 class Cover(NamedTuple):
-    log_weak: NDArray[np.int16]  # (2, RUs, spots): the log chance that a link is too weak
-    log_hole: Ints  # (2, spots): the sum over the counted RUs
+    patches: Patches
     counted: Flags  # (RUs,)
+    bits: _Masks  # (tiles,): the slots of the counted RUs
+    hole_m2: Floats  # (tiles, 2)
+    users_per_m2: Floats  # (tiles,)
+    sums: Floats  # the uncovered area as modelled, and the users on it with the margin
 
 
-def build_log_weak(network: Network) -> NDArray[np.int16]:
-    site, radio = network.site, network.site.radio
-    low, high = site.bounds_m
-    shape = grid_shape(site, max(MIN_SPOTS, SPOTS_PER_RU * len(site.rus)))
-    axes = [(np.arange(count) + 0.5) / count for count in shape]
-    spots_m = low + np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2) * (high - low)
-    room_db = network.channel.mean_snr_db(spots_m)[np.argsort(site.id_order)] - radio.cqi_thresholds_db[0]
-    margins_db = np.array([0, site.pchac.coverage_margin_db])[:, None, None]
-    deviations = np.linspace(-6.5, 6.5, 1301)
-    log_tail = np.log([math.erfc(each / math.sqrt(2)) / 2 for each in deviations])
-    log_weak = np.interp((room_db - margins_db) / max(radio.shadowing_db, 0.01), deviations, log_tail)
-    return np.ascontiguousarray(np.round(log_weak / _STEP), np.int16)
+def patches_of(site: Site, model: Model, snr: Singles, area_m2: Floats) -> TilePatches:
+    """`snr` is (the tile's slots, points)."""
+    found, bits = [], np.uint64(1) << np.arange(len(snr), dtype=np.uint64)
+    for margin_db in (0, site.pchac.coverage_margin_db):
+        masks, patch = np.unique(
+            bits @ (snr >= model["cqi_sinr"][0] * 10 ** (margin_db / 10)), return_inverse=True
+        )
+        found.append((masks, np.bincount(patch, area_m2)))
+    return found
+
+
+def join_patches(tiles: Sequence[TilePatches | None]) -> Patches:
+    nothing = [(np.empty(0, np.uint64), np.empty(0))] * 2
+    masks, areas = zip(*(table for tile in tiles for table in tile or nothing), strict=True)
+    return Patches(
+        np.concatenate(masks),
+        np.concatenate(areas).astype(np.float32),
+        offsets([len(each) for each in masks]),
+        np.array([each.sum() for each in areas[::2]]),
+    )
 
 
 @allocating
-def new_cover(log_weak: NDArray[np.int16]) -> Cover:
-    return Cover(log_weak, np.zeros((2, log_weak.shape[2]), np.int32), np.zeros(log_weak.shape[1], np.bool_))
+def new_cover(patches: Patches, tiling: Tiling, counted: Flags, users: Floats) -> Cover:
+    """`users` are those of each tile."""
+    n_tiles = len(users)
+    cover = Cover(patches, counted, np.zeros(n_tiles, np.uint64), np.zeros((n_tiles, 2)), users, np.zeros(2))
+    for at in range(len(tiling.slots)):
+        if counted[tiling.slots[at].ru]:
+            cover.bits[tiling.slots[at].tile] ^= _bit(tiling, at)
+    for tile in range(n_tiles):
+        cover.users_per_m2[tile] /= max(patches.tile_area_m2[tile], 1e-9)
+        _find_holes(cover, tile)
+    return cover
 
 
 @inner
-def count_on(cover: Cover, awake: Flags, excluded: Flags) -> None:
-    """Counts on exactly the awake RUs that are not excluded."""
-    for ru in range(len(awake)):
-        wanted = awake[ru] and not excluded[ru]
-        if wanted != cover.counted[ru]:
-            cover.counted[ru] = wanted
-            sign = np.int32(1 if wanted else -1)
-            for table in range(2):
-                log_hole, log_weak = cover.log_hole[table], cover.log_weak[table, ru]
-                for spot in range(len(log_hole)):
-                    log_hole[spot] += sign * log_weak[spot]
+def _bit(tiling: Tiling, slot: int) -> np.uint64:
+    place = slot - tiling.bands[tiling.first_band[tiling.slots[slot].tile]].first_slot
+    return np.uint64(1) << np.uint64(place) if place < MAX_SLOTS else np.uint64(0)
 
 
 @inner
-def uncovered(cover: Cover, table: int) -> float:
-    total, log_hole = np.float32(0), cover.log_hole[table]
-    for spot in range(len(log_hole)):
-        # exp(x) as exp(x / 64) ** 64, which vectorises.
-        x = np.float32(max(log_hole[spot], np.int32(_CERTAIN_COVER / _STEP))) * np.float32(_STEP / 64)
-        chance = np.float32(1) + x * (np.float32(1) + x * (np.float32(1 / 2) + x * np.float32(1 / 6)))
-        for _ in range(6):
-            chance *= chance
-        total += chance
-    return float(total / len(log_hole))
+def _find_holes(cover: Cover, tile: int) -> None:
+    patches, bits = cover.patches, cover.bits[tile]
+    for table in range(2):
+        first, end = patches.first[2 * tile + table], patches.first[2 * tile + table + 1]
+        masks, area_m2, hole_m2 = patches.masks[first:end], patches.area_m2[first:end], np.float32(0)
+        for at in range(len(masks)):
+            hole_m2 += area_m2[at] * np.float32(masks[at] & bits == 0)
+        scale = cover.users_per_m2[tile] if table == WITH_MARGIN else 1.0
+        cover.sums[table] += scale * (hole_m2 - cover.hole_m2[tile, table])
+        cover.hole_m2[tile, table] = hole_m2
+
+
+@inner
+def count_on(cover: Cover, tiling: Tiling, ru: int, wanted: bool) -> None:
+    if cover.counted[ru] != wanted:
+        cover.counted[ru] = wanted
+        for slot in tiling.by_ru[tiling.first_by_ru[ru] : tiling.first_by_ru[ru + 1]]:
+            tile = tiling.slots[slot].tile
+            if cover.patches.tile_area_m2[tile] > 0:
+                cover.bits[tile] ^= _bit(tiling, slot)
+                _find_holes(cover, tile)

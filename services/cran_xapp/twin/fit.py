@@ -1,34 +1,53 @@
-"""Reweights a site's test points until the kernel reproduces the reported loads and user count."""
+"""Reweights a site's test points until the kernel gives the loads and users of the coming interval."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from cran_xapp.control.memory import MAX_LOG_DEMAND, PRIOR_LOG_DEMAND_VARIANCE
 from cran_xapp.ran.jit import allocating, inner
-from cran_xapp.ran.model import Flags, Floats, Model
-from cran_xapp.ran.radio import Links, Mode, Radio, activity, cell_sum, listen, new_radio, set_airtime
-from cran_xapp.ran.service import TAIL_SHARE, Ledger, fronthaul_gbps, new_ledger, open_ledger
+from cran_xapp.ran.links import DEMAND, Links
+from cran_xapp.ran.model import CQI_LEVELS, Flags, Floats, Model, Record, Records, Singles
+from cran_xapp.ran.radio import (
+    Agenda,
+    Air,
+    Mode,
+    activity,
+    listen,
+    new_agenda,
+    new_air,
+    recount,
+    reset,
+    set_mode,
+    settle,
+    total,
+)
+from cran_xapp.ran.service import fronthaul_gbps, uplink_load
 from cran_xapp.twin.cells import (
-    AIRTIME_SPREAD,
-    Cells,
+    SATURATED,
+    SURVEY,
+    forecast,
     implied_users,
-    new_cells,
-    reweight,
+    lean,
     share_users,
     survey,
+    user_airtime,
 )
-from cran_xapp.twin.crowding import SATURATED, CrowdMap, Zones, learn_crowding
+from cran_xapp.twin.learning import (
+    LOG_COST,
+    MANY_USERS,
+    UNREST,
+    gather_users,
+    learn_capacity,
+    learn_demand,
+    spread_users,
+)
+from cran_xapp.twin.points import Points
 
 # Rows of the counters array, in which NaN is "not measured".
-LOAD, FRONTHAUL, UPLINK, USERS = range(4)
-
-# Variances of the log of demand.
-DEMAND_DRIFT = 0.0005  # added each epoch
-DEMAND_FROM_LOAD = 0.04  # where users happen to gather also sets the load that each causes
-DEMAND_FROM_FRONTHAUL = 0.01
+LOAD, FRONTHAUL, UPLINK, USERS, VOLUME = range(5)
 UNEXPLAINED_FRONTHAUL = 0.1  # below this, a gap between counter and model is noise
+ROUNDS = 5
 
 
 class Reading(NamedTuple):
@@ -36,167 +55,210 @@ class Reading(NamedTuple):
     tdd_dl: float
     connected: float
     age_epochs: float
-    log_demand: float
+    log_demand: float  # the users' demand over the site file's, as believed so far
     log_demand_variance: float
-    crowd: CrowdMap  # the fit updates it in place
+    remembers: bool  # the belief is from earlier counters, not a guess
 
 
 class Fit(NamedTuple):
-    links: Links  # weighted in users
-    radio: Radio
-    ledger: Ledger
+    links: Links
+    air: Air
+    agenda: Agenda
     mode: Mode
-    # As measured, while `radio` moves on to other configurations.
-    load: Floats
-    users: Floats
-    groups: Floats
-    extra_ul_load: Floats  # what the model does not explain
+    other_utilisation: Floats  # (RUs,): fronthaul use that the model does not explain
     connected: float
     uplink_measured: bool
-    age_epochs: float
     log_demand: float
     log_demand_variance: float
 
 
 @allocating
 def fit_twin(
-    model: Model, points: Links, zones: Zones, counters: Floats, awake: Flags, reading: Reading
+    model: Model,
+    tuning: Record,
+    points: Points,
+    counters: Floats,
+    awake: Flags,
+    reading: Reading,
+    belief: Singles,
 ) -> Fit:
-    cells, radio, ledger = new_cells(model), new_radio(model, points), new_ledger(model)
-    far_activity = _take_loads(model, counters[LOAD], awake, radio)
-    mode = _mode(model, reading, reading.log_demand, far_activity)
+    """Updates `belief` in place."""
+    cost, cells = np.empty(model.n_rus), np.zeros(model.n_rus, SURVEY)
+    for ru in range(model.n_rus):
+        cost[ru] = math.exp(belief[LOG_COST, ru])
+    blank = points.links
+    links = Links(
+        blank.tiling, blank.snr, blank.far_snr, np.empty(blank.demand.shape, DEMAND), cost, blank.place
+    )
+    air, agenda = new_air(model, links), new_agenda(model, links)
+    spread_users(model, tuning, points, belief, links.demand)
+
     # The loads are known, so one round gives every point its server and CQI.
-    listen(model, points, radio, awake, mode, 0.0)
-    set_airtime(model, radio, mode)
-    weight = learn_crowding(model, points, zones, counters[LOAD], reading.connected, radio, reading.crowd)
+    far_activity = _take_loads(model, counters, awake, cells)
+    mode = _mode(model, reading, reading.log_demand, model.uplink_share, far_activity)
+    reset(model, links, air, agenda, awake, mode)
+    for ru in range(model.n_rus):
+        air.cells[ru].load = cells[ru].load
+    listen(model, links, air, agenda, mode, 0.0)
+    survey(model, air, cells)
 
-    survey(model, radio, mode, cells)
-    connected = _read_users(model, counters[USERS], reading.connected, cells)
-    shown = _read_fronthaul(model, counters, mode, connected, cells) / mode.dl_demand_mbps
-    log_demand, variance = _learn_demand(model, reading, connected, shown, cells)
-    mode = _mode(model, reading, log_demand, far_activity)
-    survey(model, radio, mode, cells)
-    share_users(model, connected, cells)
-    reweight(model, weight, radio, cells)
+    connected = _count_users(links, reading.connected, cells)
+    shown = _read_volume(model, counters, mode, connected, cells) / mode.dl_demand_mbps
+    before = reading.log_demand, reading.log_demand_variance
+    log_demand, variance = learn_demand(tuning, links, cells, connected, shown, before)
+    mode = _mode(model, reading, log_demand, model.uplink_share, far_activity)
+    set_mode(model, air, agenda, mode)
+    survey(model, air, cells)
+    _read_appetites(counters[VOLUME], mode, cells)
+    if tuning.capacity_gain > 0:
+        learn_capacity(model, tuning, links, cells, belief)
+    share_users(tuning, links, connected, cells)
+    other_utilisation = _other_fronthaul(model, counters[FRONTHAUL], mode, cells)
+    _reweight(model, tuning, links, air, cells, reading.remembers, belief[UNREST])
+    gather_users(points, links.demand, belief)
 
-    # The number of users in the tail varies as a count does.
-    ledger.tail_doubt[0] = min(math.sqrt(TAIL_SHARE * connected), 0.8 * TAIL_SHARE * connected)
-    open_ledger(model, radio, mode, ledger)
-    _note_other_fronthaul(model, counters[FRONTHAUL], radio, mode, cells, ledger)
-    extra_ul_load = np.zeros(model.n_rus)
-    mode, uplink_measured = _fit_uplink(model, counters[UPLINK], radio, mode, ledger, extra_ul_load)
+    uplink_share = _fit_uplink(model, counters[UPLINK], links, air, agenda, mode)
+    mode = _mode(
+        model,
+        reading,
+        log_demand,
+        model.uplink_share if math.isnan(uplink_share) else uplink_share,
+        far_activity,
+    )
+    settle(model, links, air, agenda, mode, tuning.tolerance, ROUNDS)
     return Fit(
-        Links(points.snr, points.ru, points.reach, points.far_snr, weight), radio, ledger, mode,
-        cells.load, cells.users, radio.users.copy(), extra_ul_load,
-        connected, uplink_measured, reading.age_epochs, log_demand, variance,
-    )  # fmt: skip
+        links, air, agenda, mode, other_utilisation, connected, uplink_share >= 0, log_demand, variance
+    )
 
 
 @inner
-def _mode(model: Model, reading: Reading, log_demand: float, far_activity: float) -> Mode:
+def _mode(
+    model: Model, reading: Reading, log_demand: float, uplink_share: float, far_activity: float
+) -> Mode:
     dl_mbps = max(model.demand_mbps, 1e-3) * math.exp(log_demand)
-    return Mode(reading.split72, reading.tdd_dl, dl_mbps, dl_mbps * model.uplink_share, far_activity)
+    return Mode(reading.split72, reading.tdd_dl, dl_mbps, dl_mbps * max(uplink_share, 1e-6), far_activity)
 
 
 @inner
-def _take_loads(model: Model, load: Floats, awake: Flags, radio: Radio) -> float:
-    """Puts the measured loads on the air, with their mean for an unmeasured RU. Returns the mean activity."""
-    total = count = busy = 0.0
-    for ru in range(model.n_rus):
-        if awake[ru] and load[ru] >= 0:
-            total, count = total + load[ru], count + 1
-    for ru in range(model.n_rus):
+def _take_loads(model: Model, counters: Floats, awake: Flags, cells: Records) -> float:
+    """An unmeasured RU gets the mean load. Returns the mean activity."""
+    found = count = busy = 0.0
+    for ru, load in enumerate(counters[LOAD]):
+        if awake[ru] and load >= 0:
+            found, count = found + load, count + 1
+    for ru, cell in enumerate(cells):
+        cell.seen, cell.appetite = counters[USERS, ru], 1.0
         if awake[ru]:
-            radio.load[ru] = load[ru] if load[ru] >= 0 else total / max(count, 1.0)
-            busy += activity(model, radio.load[ru])
+            cell.load = counters[LOAD, ru] if counters[LOAD, ru] >= 0 else found / max(count, 1.0)
+            busy += activity(model, cell.load)
     return float(busy / model.n_rus)
 
 
 @inner
-def _read_users(model: Model, users: Floats, reported: float, cells: Cells) -> float:
-    """Notes each RU's users where a counter shows them. Returns the total, with uncounted RUs estimated."""
+def _count_users(links: Links, reported: float, cells: Records) -> float:
+    """The total. If it is the sum of the RUs' counts, those that have none are estimated."""
     counted, uncounted = False, 0.0
-    for ru in range(model.n_rus):
-        cells.seen[ru] = users[ru]
-        if users[ru] >= 0:
-            counted = True
-        else:
-            uncounted += implied_users(cells, ru)
+    for ru, cell in enumerate(cells):
+        counted |= cell.seen >= 0
+        uncounted += 0.0 if cell.seen >= 0 else implied_users(cell, links.cost[ru])
     return reported + uncounted if counted else reported
 
 
 @inner
-def _carried_mbps(model: Model, counters: Floats, ru: int) -> float:
+def _carried_mbps(model: Model, counters: Floats, mode: Mode, ru: int) -> float:
+    """On split 2, fronthaul follows the traffic, and so stands in for a volume counter."""
+    if counters[VOLUME, ru] >= 0 or mode.split72 or model.fronthaul_gbps[ru] == np.inf:
+        return float(counters[VOLUME, ru])
     return float(1000 * counters[FRONTHAUL, ru] * model.fronthaul_gbps[ru] / model.split2_overhead)
 
 
 @inner
-def _read_fronthaul(model: Model, counters: Floats, mode: Mode, connected: float, cells: Cells) -> float:
-    """On split 2, fronthaul follows the users. Returns the demand that it shows, or NaN."""
-    carried_mbps, saturated = 0.0, False
-    for ru in range(model.n_rus):
-        if cells.area[ru] > 0:
-            carried_mbps += _carried_mbps(model, counters, ru)
-            saturated |= cells.load[ru] >= SATURATED
-    # Far from what the users would cause, it counts something else.
-    if mode.split72 or not 0.3 < carried_mbps / (connected * mode.dl_demand_mbps) < 2.5:
+def _read_volume(model: Model, counters: Floats, mode: Mode, connected: float, cells: Records) -> float:
+    """The demand that the carried traffic shows, or NaN. It also tells the users of RUs that count none."""
+    carried_mbps, saturated, direct = 0.0, False, False
+    for ru, cell in enumerate(cells):
+        if cell.expected > 0:
+            carried_mbps += _carried_mbps(model, counters, mode, ru)
+            saturated, direct = saturated | (cell.load >= SATURATED), direct | (counters[VOLUME, ru] >= 0)
+    ratio = carried_mbps / (connected * mode.dl_demand_mbps)
+    # Fronthaul that is far from what the users would cause counts something else.
+    if not (0 < ratio < np.inf if direct else 0.3 < ratio < 2.5):
         return np.nan
     demand_mbps = mode.dl_demand_mbps if saturated else carried_mbps / connected
-    for ru in range(model.n_rus):
-        if cells.area[ru] > 0 and cells.load[ru] < SATURATED and not cells.seen[ru] >= 0:
-            cells.seen[ru] = _carried_mbps(model, counters, ru) / demand_mbps
+    for ru, cell in enumerate(cells):
+        if cell.expected > 0 and cell.load < SATURATED and not cell.seen >= 0:
+            cell.seen = _carried_mbps(model, counters, mode, ru) / demand_mbps
     return np.nan if saturated else demand_mbps
 
 
 @inner
-def _learn_demand(
-    model: Model, reading: Reading, connected: float, shown: float, cells: Cells
-) -> tuple[float, float]:
-    """A Kalman step on the log of demand. `shown` is the fronthaul's demand over the expected, or NaN."""
-    implied, saturated = 0.0, False
-    for ru in range(model.n_rus):
-        implied += implied_users(cells, ru)
-        saturated |= cells.load[ru] >= SATURATED
-    variance = min(reading.log_demand_variance + DEMAND_DRIFT, PRIOR_LOG_DEMAND_VARIANCE)
-    if implied <= 0 or connected <= 0:
-        return reading.log_demand, variance
-    surprise = math.log(min(max(implied / connected, 1e-6), 1e6))
-    noise = AIRTIME_SPREAD / max(connected, 0.5) + DEMAND_FROM_LOAD
-    if shown > 0 and abs(math.log(shown) - surprise) < 2.5 * math.sqrt(noise):
-        surprise, noise = math.log(shown), DEMAND_FROM_FRONTHAUL
-    elif saturated and surprise < 0.3:  # a full cell hides the rest of its load
-        return reading.log_demand, variance
-    gain = variance / (variance + noise)
-    # What chance cannot explain is demand, however far from the site file's that is.
-    chance = math.copysign(min(abs((1 - gain) * surprise), 2.5 * math.sqrt(noise)), surprise)
-    log_demand = reading.log_demand + surprise - chance
-    return min(max(log_demand, -MAX_LOG_DEMAND), MAX_LOG_DEMAND), (1 - gain) * variance
+def _read_appetites(dl_mbps: Floats, mode: Mode, cells: Records) -> None:
+    for ru, cell in enumerate(cells):
+        if dl_mbps[ru] >= 0 and cell.seen > 0 and cell.load < SATURATED:
+            cell.appetite = (dl_mbps[ru] / mode.dl_demand_mbps + MANY_USERS) / (cell.seen + MANY_USERS)
 
 
-@inner
-def _note_other_fronthaul(
-    model: Model, measured: Floats, radio: Radio, mode: Mode, cells: Cells, ledger: Ledger
-) -> None:
-    for ru in range(model.n_rus):
-        if radio.awake[ru]:
-            modelled = fronthaul_gbps(model, mode, radio.load[ru], cells.users[ru]) / model.fronthaul_gbps[ru]
+@allocating
+def _other_fronthaul(model: Model, measured: Floats, mode: Mode, cells: Records) -> Floats:
+    other = np.zeros(model.n_rus)
+    for ru, cell in enumerate(cells):
+        if cell.expected > 0 and model.fronthaul_gbps[ru] < np.inf:
+            modelled = (
+                fronthaul_gbps(model, mode, cell.load, cell.users * cell.appetite) / model.fronthaul_gbps[ru]
+            )
             if measured[ru] - modelled > UNEXPLAINED_FRONTHAUL * (1 + modelled):
-                ledger.other_utilisation[ru] = measured[ru] - modelled
+                other[ru] = measured[ru] - modelled
+    return other
 
 
 @inner
-def _fit_uplink(
-    model: Model, measured: Floats, radio: Radio, mode: Mode, ledger: Ledger, extra: Floats
-) -> tuple[Mode, bool]:
+def _reweight(
+    model: Model, tuning: Record, links: Links, air: Air, cells: Records, remembers: bool, unrest: Singles
+) -> None:
+    """Gives each cell's points its forecast users and load. Points that no RU serves follow the site."""
+    users = expected = 0.0
+    for cell in cells:
+        users, expected = users + cell.users, expected + cell.expected
+    trend = users / max(expected, 1e-9)
+    for ru, cell in enumerate(cells):
+        if cell.expected > 0:
+            if remembers:
+                surprise = min(cell.load, 1.0) - trend * cell.expected * user_airtime(cell, links.cost[ru])
+                unrest[ru] += tuning.unrest_gain * (max(surprise, 0.0) ** 2 - unrest[ru])
+                forecast(tuning, cell, links.cost[ru], trend)
+            lean(tuning, cell, air.rates[model.carrier[ru]].dl_airtime, links.cost[ru])
+    for tile in range(len(air.group)):
+        for at, point in enumerate(links.demand[tile]):
+            ru, cqi = divmod(air.group[tile, at], CQI_LEVELS)
+            point.users *= cells[ru].user_factor[cqi] if ru < model.n_rus else trend
+            point.dl = point.ul = point.users * (cells[ru].appetite if ru < model.n_rus else 1.0)
+    recount(links, air)
+
+
+@allocating
+def _fit_uplink(model: Model, measured: Floats, links: Links, air: Air, agenda: Agenda, mode: Mode) -> float:
+    """Gives each measured uplink load to the cell's users, so that it moves with them.
+
+    Returns the site's uplink demand over its downlink demand, or NaN with no counter.
+    """
     reported = modelled = 0.0
     for ru in range(model.n_rus):
-        if radio.awake[ru] and measured[ru] >= 0:
-            reported, modelled = reported + measured[ru], modelled + ledger.ul_load[ru]
-    if modelled > 0:
-        ul_mbps = mode.ul_demand_mbps * min(reported / modelled, 100.0)
-        mode = Mode(mode.split72, mode.tdd_dl, mode.dl_demand_mbps, ul_mbps, mode.far_activity)
-        open_ledger(model, radio, mode, ledger)
+        if measured[ru] >= 0 and total(air.cells[ru].ul) > 0:
+            reported += measured[ru]
+            modelled += uplink_load(air.cells[ru], air.rates[model.carrier[ru]])
+    if modelled <= 0:
+        return np.nan
+    ul_mbps = mode.ul_demand_mbps * min(max(reported / modelled, 1e-3), 1e3)
+    set_mode(
+        model, air, agenda, Mode(mode.split72, mode.tdd_dl, mode.dl_demand_mbps, ul_mbps, mode.far_activity)
+    )
+    factor = np.ones(model.n_rus + 1)
     for ru in range(model.n_rus):
-        if radio.awake[ru] and measured[ru] >= 0:
-            extra[ru] = max(measured[ru] - cell_sum(radio.users, ru, ledger.ul_airtime), 0.0)
-    return mode, modelled > 0
+        load = uplink_load(air.cells[ru], air.rates[model.carrier[ru]])
+        if measured[ru] >= 0 and load > 0:
+            factor[ru] = measured[ru] / load
+    for tile in range(len(air.group)):
+        for at, point in enumerate(links.demand[tile]):
+            point.ul *= factor[np.uint32(air.server[tile, at])]
+    recount(links, air)
+    return ul_mbps / mode.dl_demand_mbps

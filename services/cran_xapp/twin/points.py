@@ -1,79 +1,152 @@
-"""A site's test points: a fixed, stratified sample of where users could be and what they would receive."""
+"""A site's test points: a fixed, stratified sample of the gains table, with a tile for each cell's own users."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cran_xapp.ran.channel import NEPERS_PER_DB
-from cran_xapp.ran.model import Floats, Singles
-from cran_xapp.ran.network import Network
-from cran_xapp.ran.radio import Links
+from cran_xapp.ran.gains import Gains
+from cran_xapp.ran.links import Band, Links, bands_of, join_tiles, new_demand
+from cran_xapp.ran.masts import Role
+from cran_xapp.ran.model import Floats, Ints, Model, Records, Singles
+from cran_xapp.ran.site import Site
+from cran_xapp.twin.coverage import MAX_SLOTS, Patches, join_patches, patches_of
+from cran_xapp.twin.tuning import Tuning
 
-# Points are denser, and lighter, where users take more airtime: load and p95 are decided there.
-EDGE_BIAS = 0.4
-POOL_PER_POINT = 8
-MIN_POOL = 32_768
-HEARD_RUS = 24
-_SEED = 0x5EED
-_CHUNK = 4096
+OWN_SLOTS, OTHER_SLOTS = 24, 16
+NEIGHBOURS = 8
+MIN_POINTS = 512
+# Above this size a cell has half the points: its neighbours' errors average out, and time matters more.
+LARGE_SITE_RUS = 256
+
+# Whose users a tile holds. Where they could fall back on either of two carriers, the cell has a tile for
+# each; `rival` is the other tile's choice, or -1.
+HOME = np.dtype([("ru", np.int32), ("fallback", np.int32), ("rival", np.int32)])
 
 
-def build_points(network: Network, per_ru: int) -> tuple[Links, Floats]:
-    """The same number of points for each RU's own cell, weighted by area, and their positions."""
-    site, rng = network.site, np.random.default_rng(_SEED)
-    n_rus = len(site.rus)
-    pool, pool_m, (cell, heir, quality_db) = _draw_pool(
-        network, max(MIN_POOL, POOL_PER_POINT * per_ru * n_rus), rng
+class Points(NamedTuple):
+    links: Links  # each tile's users sum to 1
+    homes: Records  # (tiles,) of `HOME`
+    heir: Ints  # (tiles, points): the next strongest RU of the same carrier, or the home RU
+    usual_users: Floats  # (RUs,): in proportion to what a cell would have, were nothing known
+    neighbours: Ints  # (RUs, a few): its sector, then the RUs that its users hear best; -1 past the last
+    patches: Patches
+
+
+def build_points(site: Site, model: Model, gains: Gains, tuning: Tuning) -> Points:
+    n_rus, rng = len(site.rus), np.random.default_rng(0)
+    each = int(tuning.points_per_ru) // (2 if n_rus > LARGE_SITE_RUS else 1)
+    each *= -(-MIN_POINTS // (each * n_rus))
+    tiles, homes, weights, heirs, patches = [], [], [], [], []
+    area_m2, neighbours = np.zeros(n_rus), np.full((n_rus, NEIGHBOURS), -1, np.int32)
+    for ru, members, rus, snr in _homes(site, model, gains):
+        area, carrier = gains.area_m2[members], int(site.carrier_of[ru])
+        area_m2[ru] = area.sum()
+        heir, quality = _strata(ru, rus, snr, site.carrier_of[rus] == carrier)
+        orders = _preferences(carrier, site.carrier_of[rus[snr.max(axis=1) >= model["cqi_sinr"][0]]])
+        orders = orders if tuning.fallback else orders[:1]
+        for at, order in enumerate(orders):
+            chosen, weight = _sample(area, site.id_rank[heir], quality, each, tuning.edge_bias, rng)
+            listed = dict.fromkeys(order, OTHER_SLOTS) | {carrier: OWN_SLOTS}
+            bands = bands_of(site, rus, snr[:, chosen], listed)
+            # A layer only adds capacity, so its ground is no other cell's to cover.
+            covers = at == 0 and (site.layout.role[ru] is not Role.CAPACITY or bool(site.rus[ru].covered_by))
+            heard = np.concatenate([band.rus for band in bands])[:MAX_SLOTS]
+            patches.append(
+                patches_of(site, model, snr[np.searchsorted(rus, heard)], area) if covers else None
+            )
+            homes.append((ru, order[1], orders[1 - at][1]) if len(orders) > 1 else (ru, -1, -1))
+            tiles.append(bands)
+            weights.append(weight)
+            heirs.append(heir[chosen])
+        near = _neighbours(site, ru, tiles[-1])
+        neighbours[ru, : len(near)] = near
+    links = join_tiles(n_rus, tiles, new_demand(np.array(weights)), np.empty(0, np.int32))
+    bandwidth_mhz = np.array([carrier.bandwidth_mhz for carrier in site.carrier_list])[site.carrier_of]
+    # A rural cell is vast because few live there.
+    usual = np.clip(area_m2 / np.median(area_m2), 1 / 4, 3) * np.sqrt(bandwidth_mhz)
+    return Points(
+        links,
+        np.array(homes, HOME),
+        np.array(heirs, np.int32),
+        usual / usual.mean(),
+        neighbours,
+        join_patches(patches),
     )
-    snr, area = np.empty((n_rus, n_rus, per_ru), np.float32), np.empty((n_rus, per_ru))
-    points_m = np.empty((n_rus, per_ru, 2))
-    for row, ru in enumerate(site.id_order):
-        members = np.flatnonzero(cell == row)
-        if len(members):
-            members = members[np.lexsort((quality_db[members], heir[members]))]
-            need = np.log1p(np.exp(np.clip(quality_db[members], -4, 20) * NEPERS_PER_DB)) ** -EDGE_BIAS
-            picks = np.searchsorted(np.cumsum(need), (rng.permutation(per_ru) + 0.5) * need.sum() / per_ru)
-            chosen = members[picks]
-            area[row] = len(members) / need[picks] / (1 / need[picks]).sum()
-            snr[row], points_m[row] = pool[:, chosen], pool_m[chosen]
-        else:
-            points_m[row] = site.positions_m[ru]
-            snr[row] = _at_the_mast(network, row, site.positions_m[ru], per_ru, rng)
-            area[row] = 0.5 / per_ru
-    area /= area.sum()
-    if n_rus <= HEARD_RUS:
-        return network.links(snr.transpose(1, 0, 2).reshape(n_rus, -1), area), points_m.reshape(1, -1, 2)
-    return _tiles(snr, area, np.array(site.id_order, np.int32)), points_m
 
 
-def _draw_pool(network: Network, size: int, rng: np.random.Generator) -> tuple[Singles, Floats, Floats]:
-    """Candidate points, and to stratify by: who serves each (-1 for none), who would next, and its SINR."""
-    channel, threshold = network.channel, network.model[0]["cqi_sinr"][0]
-    pool = np.empty((len(network.site.rus), size), np.float32)
-    pool_m, strata = network.scatter_users(size, rng), np.empty((3, size))
-    for start in range(0, size, _CHUNK):
-        part = slice(start, min(start + _CHUNK, size))
-        columns = np.arange(part.stop - start)
-        snr = channel.snr(pool_m[part], channel.draw_shadowing_db(len(columns), rng))
-        pool[:, part] = snr
-        best = snr.argmax(axis=0)
-        signal = snr[best, columns]
-        snr[best, columns] = 0
-        quality_db = np.log(signal / (1 + 0.2 * snr.sum(axis=0)) + 1e-30) / NEPERS_PER_DB
-        strata[:, part] = np.where(signal >= threshold, best, -1), snr.argmax(axis=0), quality_db
-    return pool, pool_m, strata
+def _homes(site: Site, model: Model, gains: Gains) -> Iterator[tuple[int, NDArray[np.intp], Ints, Singles]]:
+    """For each RU, the points where its carrier's users would take it, and what they hear."""
+    _, loudest = gains.strongest(np.ones(len(site.rus), np.bool_))
+    members: dict[int, NDArray[np.intp]] = {}
+    for carrier in np.unique(site.carrier_of):
+        best_ru, best = gains.strongest(site.carrier_of == carrier)
+        taken = (best >= model["reach_snr"][carrier]) | ((best == loudest) & (best >= model["cqi_sinr"][0]))
+        points = np.flatnonzero(taken)[np.argsort(best_ru[taken], kind="stable")]
+        rus, starts = np.unique(best_ru[points], return_index=True)
+        members |= zip(rus.tolist(), np.split(points, starts[1:]), strict=False)
+    nearest = _loudest_points(gains, [ru for ru in site.id_order if ru not in members])
+    for ru in site.id_order:
+        points = members[ru] if ru in members else nearest[ru]
+        rus, snr = gains.heard_at(points)
+        if ru not in members:
+            # It is hardly ever the strongest, yet its load must be explained.
+            least = 1.01 * np.maximum(
+                snr[site.carrier_of[rus] == site.carrier_of[ru]].max(axis=0, initial=0),
+                model["reach_snr"][site.carrier_of[ru]],
+            )
+            others = rus != ru
+            at = np.searchsorted(rus[others], ru)
+            rus, snr = np.insert(rus[others], at, ru), np.insert(snr[others], at, least, axis=0)
+        yield ru, points, rus, snr
 
 
-def _at_the_mast(network: Network, row: int, mast_m: Floats, count: int, rng: np.random.Generator) -> Singles:
-    """Points for an RU that is hardly ever the strongest, so that its load can still be explained."""
-    channel = network.channel
-    snr = channel.snr(mast_m + rng.normal(0, 20, (count, 2)), channel.draw_shadowing_db(count, rng))
-    snr[row] = 1.01 * snr.max(axis=0)
-    return snr
+def _loudest_points(gains: Gains, rus: list[int]) -> dict[int, NDArray[np.intp]]:
+    """For each of these RUs, the points of the list that receives it best."""
+    if not rus:
+        return {}
+    by_list = np.argsort(gains.list_of, kind="stable")
+    starts = np.searchsorted(gains.list_of[by_list], np.arange(len(gains.lists) + 1))
+    peak = np.maximum.reduceat(gains.snr[by_list], starts[:-1]).ravel()
+    rising = np.argsort(peak)
+    best_list = dict(
+        zip(gains.lists.ravel()[rising].tolist(), (rising // gains.lists.shape[1]).tolist(), strict=True)
+    )
+    return {ru: by_list[starts[at] : starts[at + 1]] for ru in rus for at in [best_list.get(ru, 0)]}
 
 
-def _tiles(snr: Singles, area: Floats, ru_of_row: np.ndarray) -> Links:
-    """One tile for each cell, which lists its strongest RUs and folds the others into one sum."""
-    strength = np.sqrt(snr / snr.max(axis=1, keepdims=True)).mean(axis=2)
-    heard = np.sort(np.argsort(-strength, axis=1, kind="stable")[:, :HEARD_RUS], axis=1)
-    near = np.take_along_axis(snr, heard[:, :, None], axis=1)
-    np.put_along_axis(snr, heard[:, :, None], 0, axis=1)
-    return Links(near, ru_of_row[heard], np.take_along_axis(strength, heard, axis=1), snr.sum(axis=1), area)
+def _strata(ru: int, rus: Ints, snr: Singles, on_carrier: NDArray[np.bool_]) -> tuple[Ints, Singles]:
+    """For each point, the RU that would serve it next, and its SINR under a light load."""
+    rivals = snr * (on_carrier & (rus != ru))[:, None]
+    heir = np.where(rivals.any(axis=0), rus[rivals.argmax(axis=0)], ru)
+    return heir, snr[np.searchsorted(rus, ru)] / (1 + 0.2 * rivals.sum(axis=0))
+
+
+def _preferences(own: int, audible: Ints) -> list[list[int]]:
+    """Users fall back on a lower carrier, and on a higher one last, as their devices may lack it."""
+    others = sorted(set(audible.tolist()) - {own})
+    lower, higher = [each for each in others if each < own][::-1], [each for each in others if each > own]
+    swapped = [[own, lower[1], lower[0], *lower[2:], *higher]] if len(lower) > 1 else []
+    return [[own, *lower, *higher], *swapped]
+
+
+def _sample(
+    area: Floats,
+    heir_rank: NDArray[np.intp],
+    quality: Singles,
+    count: int,
+    edge_bias: float,
+    rng: np.random.Generator,
+) -> tuple[NDArray[np.intp], Floats]:
+    """A systematic sample along heir and SINR, and the share of the area that each of its points stands for."""
+    order = np.lexsort((quality, heir_rank))
+    need = np.log1p(np.clip(quality[order], 0.4, 100), dtype=float) ** -edge_bias
+    chances = np.cumsum(area[order] * need)
+    picks = np.searchsorted(chances, (rng.permutation(count) + 0.5) * chances[-1] / count)
+    return order[picks], 1 / need[picks] / (1 / need[picks]).sum()
+
+
+def _neighbours(site: Site, ru: int, bands: list[Band]) -> list[int]:
+    by_sway = bands[0].rus[np.argsort(-bands[0].sway, kind="stable")].tolist()
+    return [other for other in dict.fromkeys([*site.layout.sector[ru], *by_sway]) if other != ru][:NEIGHBOURS]

@@ -4,225 +4,263 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cran_xapp.ran.jit import entry, inlined, inner
-from cran_xapp.ran.model import Flags, Floats, Ints, Model
-from cran_xapp.ran.score import Goal, meets_sla
-from cran_xapp.twin.bench import (
-    AVAILABLE,
-    Bench,
-    Ground,
-    attempt,
-    coverage_shortfall,
-    keep,
-    new_bench,
-    report,
-    restore_coverage,
-)
-from cran_xapp.twin.fit import Reading
+from cran_xapp.ran.jit import Box, allocating, entry, inner
+from cran_xapp.ran.model import Flags, Floats, Ints, Model, Record, Records
+from cran_xapp.ran.radio import total
+from cran_xapp.ran.score import Goal, meets_sla, sla_penalty, weighs_service
+from cran_xapp.ran.sleep import Ties
+from cran_xapp.ran.worklist import members
+from cran_xapp.twin.bench import AVAILABLE, Bench, attempt, flip, go_to, keep, turn, uncovers, undo
 
 # Why an RU that PCHAC would rather sleep stays awake.
-FREE, KEPT, TOO_MANY, NEEDED_FOR_COVER = range(4)
+FREE, KEPT_AWAKE, TOO_MANY, NEEDED_FOR_COVER, TIED = range(5)
 KNOB_CHANGE_COST = 0.001
-SWAP_TRIES = 3
-# A large site gets fewer sweeps, as they gain little there: the next epoch's search goes on from here.
-MAX_SWEEPS, RU_SWEEPS = 5, 240
-SMALL_SITE_RUS = 48
+MAX_SWEEPS = 5
+TAKERS = 3
+
+MOVE = np.dtype(
+    [
+        ("switch_cost", np.float64),  # in score, of leaving the state that it was ordered into
+        ("ordered_awake", np.bool_),
+        ("keep_awake", np.bool_),
+        ("tried", np.bool_),  # False for a cell that is not worth pricing, as it can never sleep
+        ("awake", np.bool_),  # where the search starts, and where it ends
+        ("obstacle", np.int32),  # a result
+    ],
+    align=True,
+)
+# What would follow from switching one RU of a configuration.
+ACCOUNT = np.dtype(
+    [
+        *((name, np.float64) for name in ("value", "power_w", "busiest_load")),
+        ("busiest_ru", np.int32),  # of those that would gain users, or -1
+        ("takers", np.int32, TAKERS),  # the RUs that exchange most users with it; -1 past the last
+        ("sla_met", np.bool_),
+        ("covers_area", np.bool_),
+    ],
+    align=True,
+)
 
 
 class Moves(NamedTuple):
     """What the search may change, and at what cost."""
 
+    rus: Records  # of `MOVE`
     splits72: Flags
     tdd_ratios: Floats  # rising
     mec_fractions: Floats
-    switch_cost: Floats  # (RUs,)
-    neighbours: Ints  # (RUs, a few), nearest first
+    knobs: Ints  # positions in `splits72` and `tdd_ratios`: where the search starts, and where it ends
     id_order: Ints
-    ordered_awake: Flags
-    keep_awake: Flags
+    ties: Ties
     ordered_split72: bool
     ordered_tdd_dl: float
     max_asleep: int
 
 
 class _Climb(NamedTuple):
-    awake: Flags
-    knobs: Ints  # positions in `splits72` and `tdd_ratios`
-    value: Floats  # (1,)
-    gain: Floats  # (RUs,): from flipping each, when it was last tried
+    goal: Goal
+    moves: Moves
+    neighbours: Ints
     due: Flags  # (RUs,): worth trying again
-    blocked: Ints
-    available: Flags
+    value: Floats  # (1,): of the kept configuration
+    miss_margin: float  # what a sleep beside a busy cell must gain while the SLA is missed
+    busy_load: float
+    asleep: Ints  # (1,): how many, unavailable ones aside
 
 
 @inner
-def _value(model: Model, bench: Bench, moves: Moves, climb: _Climb, to_beat: float) -> float:
-    """The worth of what `climb` now holds, less the cost of switching to it."""
-    split72, tdd_dl = moves.splits72[climb.knobs[0]], moves.tdd_ratios[climb.knobs[1]]
-    cost = KNOB_CHANGE_COST * ((split72 != moves.ordered_split72) + (tdd_dl != moves.ordered_tdd_dl))
-    for ru in range(len(climb.awake)):
-        cost += moves.switch_cost[ru] * (climb.awake[ru] != moves.ordered_awake[ru])
-    verdict = attempt(model, bench, climb.awake, split72, tdd_dl, moves.mec_fractions, to_beat + cost)
-    return float(verdict.value - cost)
-
-
-@inlined
-def _take_if_better(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
-    value = _value(model, bench, moves, climb, climb.value[0])
-    if not value > climb.value[0] + 1e-9:
-        return False
-    climb.value[0] = value
-    keep(bench)
-    return True
+def _gain(model: Model, tuning: Record, bench: Bench, climb: _Climb, cost: float) -> float:
+    """What the trial gains on the kept configuration, less the cost of going there."""
+    goal, to_beat = climb.goal, climb.value[0] + cost + 1e-12
+    verdict = attempt(model, tuning, bench, goal, climb.moves.mec_fractions, weighs_service(goal), to_beat)
+    return float(verdict.value - to_beat)
 
 
 @inner
-def _obstacle(bench: Bench, moves: Moves, climb: _Climb, ru: int) -> int:
-    """What forbids the RU's sleep, which `climb` already holds."""
-    if moves.keep_awake[ru]:
-        return KEPT
-    asleep = 0
-    for other in range(len(climb.awake)):
-        asleep += climb.available[other] and not climb.awake[other]
-    if asleep > moves.max_asleep:
+def _flip(model: Model, bench: Bench, climb: _Climb, ru: int) -> float:
+    """Switches an RU in the trial. Returns what that costs; going back to its orders refunds it."""
+    flip(model, bench, ru)
+    move = climb.moves.rus[ru]
+    return float(move.switch_cost * (-1 if bench.trial.cells[ru].awake == move.ordered_awake else 1))
+
+
+@inner
+def _touches_busy(bench: Bench, climb: _Climb) -> bool:
+    busy = False
+    for ru in members(bench.fit.agenda.touched_rus):
+        busy |= bench.fitted[ru].load >= climb.busy_load
+    return busy
+
+
+@inner
+def _obstacle(bench: Bench, climb: _Climb, ru: int, more_asleep: int) -> int:
+    """What forbids the RU's sleep, which the trial already holds."""
+    moves = climb.moves
+    if moves.rus[ru].keep_awake:
+        return KEPT_AWAKE
+    for other in moves.ties.rus[moves.ties.first[ru] : moves.ties.first[ru + 1]]:
+        if bench.roles[AVAILABLE, other] and not bench.trial.cells[other].awake:
+            return TIED
+    if climb.asleep[0] + more_asleep > moves.max_asleep:
         return TOO_MANY
-    return NEEDED_FOR_COVER if coverage_shortfall(bench, climb.awake) > 0 else FREE
+    return NEEDED_FOR_COVER if uncovers(bench) else FREE
 
 
 @inner
-def _stir(moves: Moves, climb: _Climb, ru: int) -> None:
-    for other in moves.neighbours[ru]:
-        climb.due[other] = True
+def _try_switch(
+    model: Model, tuning: Record, bench: Bench, climb: _Climb, ru: int, woken: int, take: bool
+) -> float:
+    """The gain from switching an RU, after waking another unless `woken` is -1. With `take`, a gain is kept."""
+    cost = _flip(model, bench, climb, woken) if woken >= 0 else 0.0
+    cost += _flip(model, bench, climb, ru)
+    sleeps = not bench.trial.cells[ru].awake
+    gain, more_asleep = _gain(model, tuning, bench, climb, cost), (1 if sleeps else -1) - (woken >= 0)
+    if sleeps and 0 < gain <= climb.miss_margin and _touches_busy(bench, climb):
+        gain = 0.0
+    obstacle = _obstacle(bench, climb, ru, more_asleep) if sleeps and gain > 0 else FREE
+    if woken < 0:
+        climb.moves.rus[ru].obstacle = obstacle
+    if take and gain > 0 and obstacle == FREE:
+        climb.value[0], climb.asleep[0] = climb.value[0] + gain + cost, climb.asleep[0] + more_asleep
+        for other in members(bench.fit.agenda.touched_rus):
+            climb.due[other] = True
+        keep(bench)
+    else:
+        undo(bench)
+    return gain if obstacle == FREE else -np.inf
 
 
-@inlined
-def _flip(model: Model, bench: Bench, moves: Moves, climb: _Climb, ru: int) -> bool:
-    """Switches one RU, if that is allowed and better."""
-    climb.awake[ru] = not climb.awake[ru]
-    allowed = climb.awake[ru] or _obstacle(bench, moves, climb, ru) == FREE
-    if allowed and _take_if_better(model, bench, moves, climb):
-        _stir(moves, climb, ru)
-        climb.gain[ru] = -np.inf
-        return True
-    climb.awake[ru] = not climb.awake[ru]
-    return False
-
-
-@inner
-def _most_promising(moves: Moves, climb: _Climb) -> int:
-    best = moves.id_order[0]
-    for ru in moves.id_order:
-        if climb.gain[ru] > climb.gain[best]:
-            best = ru
-    return int(best)
-
-
-@inlined
-def _improve_sleep(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
+@allocating
+def _improve_sleep(model: Model, tuning: Record, bench: Bench, climb: _Climb) -> bool:
     """Prices each single switch, then makes the good ones, best first, while they stay good."""
-    for ru in range(len(climb.awake)):
-        if climb.due[ru] and climb.available[ru]:
-            climb.due[ru], climb.awake[ru] = False, not climb.awake[ru]
-            gain = _value(model, bench, moves, climb, climb.value[0]) - climb.value[0]
-            climb.blocked[ru] = (
-                _obstacle(bench, moves, climb, ru) if gain > 0 and not climb.awake[ru] else FREE
+    order, improved = climb.moves.id_order, False
+    loss = np.zeros(len(order))
+    for at, ru in enumerate(order):
+        if climb.due[ru] and climb.moves.rus[ru].tried:
+            climb.due[ru] = False
+            loss[at] = -_try_switch(model, tuning, bench, climb, np.int64(ru), np.int64(-1), np.bool_(False))
+    for at in np.argsort(loss, kind="mergesort"):
+        if loss[at] < 0:
+            climb.due[order[at]] = True
+            improved |= (
+                _try_switch(model, tuning, bench, climb, np.int64(order[at]), np.int64(-1), np.bool_(True))
+                > 0
             )
-            climb.gain[ru] = gain if climb.blocked[ru] == FREE else -np.inf
-            climb.awake[ru] = not climb.awake[ru]
-    improved = False
-    while True:
-        ru = _most_promising(moves, climb)
-        if not climb.gain[ru] > 0:
-            return improved
-        climb.gain[ru], climb.due[ru] = -np.inf, True
-        improved |= _flip(model, bench, moves, climb, ru)
+    return improved
 
 
-@inlined
-def _improve_by_swap(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
-    """Wakes the sleeper that came closest to paying, to see whether a neighbour can then sleep."""
-    for ru in range(len(climb.awake)):
-        if climb.awake[ru]:
-            climb.gain[ru] = -np.inf
-    sleeper = _most_promising(moves, climb)
-    if climb.gain[sleeper] == -np.inf:
-        return False
-    climb.gain[sleeper], climb.awake[sleeper] = -np.inf, True
-    tries, swapped = 0, False
-    for other in moves.neighbours[sleeper]:
-        if other != sleeper and climb.awake[other] and tries < SWAP_TRIES and not swapped:
-            tries, swapped = tries + 1, _flip(model, bench, moves, climb, int(other))
-    climb.awake[sleeper] = swapped
-    return swapped
+@inner
+def _improve_by_swap(model: Model, tuning: Record, bench: Bench, climb: _Climb) -> bool:
+    """Wakes a sleeping neighbour of an RU, to see whether the RU can then sleep and save more."""
+    rus, cells, improved = climb.moves.rus, bench.trial.cells, False
+    for ru in climb.moves.id_order:
+        tries = tuning.swaps if rus[ru].tried and not rus[ru].keep_awake else 0.0
+        for other in climb.neighbours[ru]:
+            if tries > 0 and other >= 0 and cells[ru].awake and rus[other].tried and not cells[other].awake:
+                tries -= 1
+                improved |= (
+                    _try_switch(model, tuning, bench, climb, np.int64(ru), np.int64(other), np.bool_(True))
+                    > 0
+                )
+    return improved
 
 
-@inlined
-def _improve_knobs(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> bool:
+@inner
+def _knob_cost(moves: Moves) -> float:
+    split72, tdd_dl = moves.splits72[moves.knobs[0]], moves.tdd_ratios[moves.knobs[1]]
+    return KNOB_CHANGE_COST * float((split72 != moves.ordered_split72) + (tdd_dl != moves.ordered_tdd_dl))
+
+
+@inner
+def _improve_knobs(model: Model, tuning: Record, bench: Bench, climb: _Climb) -> bool:
     """Steps the split and the TDD ratio for as long as that pays."""
-    improved = False
+    moves, improved = climb.moves, False
     for knob in range(2):
         levels = len(moves.tdd_ratios) if knob else len(moves.splits72)
         for step in (1, -1):
             stepped = False
-            while 0 <= climb.knobs[knob] + step < levels:
-                climb.knobs[knob] += step
-                if not _take_if_better(model, bench, moves, climb):
-                    climb.knobs[knob] -= step
+            while 0 <= moves.knobs[knob] + step < levels:
+                cost = -_knob_cost(moves)
+                moves.knobs[knob] += step
+                cost += _knob_cost(moves)
+                turn(model, bench, moves.splits72[moves.knobs[0]], moves.tdd_ratios[moves.knobs[1]])
+                gain = _gain(model, tuning, bench, climb, cost)
+                if not gain > 0:
+                    moves.knobs[knob] -= step
+                    undo(bench)
                     break
+                climb.value[0] += gain + cost
+                keep(bench)
                 improved = stepped = True
             if stepped:
                 break
     return improved
 
 
-@inner
-def _ascend(model: Model, bench: Bench, moves: Moves, climb: _Climb) -> None:
-    climb.value[0] = _value(model, bench, moves, climb, -np.inf)
+@entry
+def search(box: Box, goal: Goal, moves: Moves) -> float:
+    """Climbs from the start in `moves`, and leaves the result there. Returns its offload level."""
+    packed, tunings, neighbours, bench = box.content
+    model, tuning = packed[0], tunings[0]
+    awake, asleep = np.empty(model.n_rus, np.bool_), np.zeros(1, np.int32)
+    for ru in range(model.n_rus):
+        awake[ru] = moves.rus[ru].awake
+    go_to(
+        model, bench, awake, moves.splits72[moves.knobs[0]], moves.tdd_ratios[moves.knobs[1]], np.bool_(True)
+    )
+    for ru in range(model.n_rus):
+        asleep[0] += bench.roles[AVAILABLE, ru] and not awake[ru]
+    start = attempt(model, tuning, bench, goal, moves.mec_fractions, weighs_service(goal), -np.inf)
     keep(bench)
-    for ru in range(len(climb.due)):
-        climb.due[ru], climb.gain[ru] = True, -np.inf
-    _improve_knobs(model, bench, moves, climb)
-    for _ in range(min(max(RU_SWEEPS // model.n_rus, 1), MAX_SWEEPS)):
-        if not (_improve_sleep(model, bench, moves, climb) or _improve_by_swap(model, bench, moves, climb)):
-            return
-        if _improve_knobs(model, bench, moves, climb):
-            for ru in range(len(climb.due)):
-                climb.due[ru] = True
+    # The twin's error grows with an overload, so a sleep must then gain more.
+    margin = 0.0 if meets_sla(start.kpis, goal) else tuning.miss_doubt * sla_penalty(start.kpis, goal)
+    busiest = 0.0
+    for cell in bench.fitted:
+        busiest = max(busiest, cell.load)
+    climb = _Climb(
+        goal,
+        moves,
+        neighbours,
+        np.ones(model.n_rus + 1, np.bool_),
+        np.full(1, start.value),
+        margin,
+        busiest / 2,
+        asleep,
+    )
+    for _ in range(MAX_SWEEPS):
+        if _improve_knobs(model, tuning, bench, climb):
+            climb.due[:] = True
+        if not (_improve_sleep(model, tuning, bench, climb) or _improve_by_swap(model, tuning, bench, climb)):
+            break
+    for ru in range(model.n_rus):
+        moves.rus[ru].awake = bench.trial.cells[ru].awake
+    return attempt(model, tuning, bench, goal, moves.mec_fractions, weighs_service(goal), np.inf).mec_fraction
 
 
 @entry
-def search(
-    ground: Ground,
-    counters: Floats,
-    roles: Flags,
-    reading: Reading,
-    goal: Goal,
-    moves: Moves,
-    awake: Flags,
-    knobs: Ints,
-    blocked: Ints,
-    row: Floats,
-) -> None:
-    """Improves `awake` and `knobs` in place, and writes the result's verdict to `row`."""
-    model, available = ground.model[0], roles[AVAILABLE]
-    bench = new_bench(ground, counters, roles, reading, goal)
-    restore_coverage(bench, awake, available)
-    climb = _Climb(awake, knobs, np.zeros(1), np.zeros(len(awake)), available.copy(), blocked, available)
-    _ascend(model, bench, moves, climb)
-    split72, tdd_dl = moves.splits72[knobs[0]], moves.tdd_ratios[knobs[1]]
-    verdict = attempt(model, bench, awake, split72, tdd_dl, moves.mec_fractions, -np.inf)
-    if not meets_sla(verdict.kpis, goal):
-        # Overload is flat, as latency stops at the timeout: climb once more, from every RU awake.
-        again = _Climb(
-            available.copy(), knobs.copy(), np.zeros(1), climb.gain, climb.due, blocked.copy(), available
-        )
-        again.value[0] = _value(model, bench, moves, again, -np.inf)
-        if again.value[0] > climb.value[0] or model.n_rus <= SMALL_SITE_RUS:
-            _ascend(model, bench, moves, again)
-        if again.value[0] > climb.value[0]:
-            for ru in range(len(awake)):
-                awake[ru], blocked[ru] = again.awake[ru], again.blocked[ru]
-            knobs[0], knobs[1] = again.knobs[0], again.knobs[1]
-            split72, tdd_dl = moves.splits72[knobs[0]], moves.tdd_ratios[knobs[1]]
-            verdict = attempt(model, bench, awake, split72, tdd_dl, moves.mec_fractions, -np.inf)
-    report(bench, verdict, awake, row)
+def account(box: Box, goal: Goal, levels: Floats, rus: Ints, accounts: Records) -> None:
+    """Switches each of `rus` in turn, from the configuration that `appraise` kept, and takes it back."""
+    packed, tunings, _, bench = box.content
+    for ru, own in zip(rus, accounts):  # noqa: B905 (numba's zip takes no `strict`)
+        flip(packed[0], bench, ru)
+        verdict = attempt(packed[0], tunings[0], bench, goal, levels, np.bool_(True), -np.inf)
+        own.value, own.power_w = verdict.value, verdict.kpis.power_w
+        own.sla_met, own.covers_area = meets_sla(verdict.kpis, goal), not uncovers(bench)
+        _find_takers(bench, ru, own)
+        undo(bench)
+
+
+@inner
+def _find_takers(bench: Bench, ru: int, own: Record) -> None:
+    kept, trial, touched = bench.fit.air.cells, bench.trial.cells, members(bench.fit.agenda.touched_rus)
+    moved, ceiling = abs(total(trial[ru].users) - total(kept[ru].users)), np.inf
+    own.busiest_ru, own.busiest_load = -1, 0.0
+    for place in range(TAKERS):
+        own.takers[place], most = -1, 0.05 * moved
+        for other in touched:
+            change = abs(total(trial[other].users) - total(kept[other].users))
+            if other != ru and other < len(kept) - 1 and most < change < ceiling:
+                own.takers[place], most = other, change
+        taker, ceiling = own.takers[place], most
+        if taker >= 0 and trial[taker].load > own.busiest_load:
+            own.busiest_ru, own.busiest_load = taker, trial[taker].load

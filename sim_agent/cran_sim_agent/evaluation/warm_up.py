@@ -20,6 +20,6 @@ def _controller() -> None:
 def _simulator() -> None:
     world = World(reference_site(), make_scenario(), 0)
     links = next(iter(world)).links
-    best = oracle(world.network, links)
+    best = oracle(world, next(iter(world)))
     world.network.evaluate(links, best)
     survey(world.network, links, [best], [best.mec_fraction])

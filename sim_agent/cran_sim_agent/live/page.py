@@ -7,8 +7,8 @@ from typing import Any
 from cran_sim_agent.live.agent import Epoch
 from cran_sim_agent.live.record import Moment, View
 from cran_sim_agent.palette import colour
-from cran_xapp.control.explain import named
 from cran_xapp.control.reasons import INTERVENTIONS
+from cran_xapp.control.reply import named
 from cran_xapp.sim.world import World
 
 MAX_DRAWN_USERS = 1500

@@ -12,7 +12,7 @@ class ActionGrid:
     """An action is an index into `shape`, in C order: sleep choice, split, TDD ratio, offload level.
 
     A sleep choice is one of `sleep_sets`. Without them the grid is the paper's, where choice k puts the k
-    least loaded RUs to sleep. Either way the site's `always_on` and `max_asleep` hold.
+    least loaded RUs to sleep. Either way the site's sleep rule and `max_asleep` hold.
     """
 
     def __init__(self, site: Site, sleep_sets: Sequence[Iterable[int]] | None = None) -> None:
@@ -36,5 +36,5 @@ class ActionGrid:
         if self.sleep_sets:
             chosen = self.sleep_sets[choice]
             least_loaded, wanted = (ru for ru in site.id_order if ru in chosen), len(chosen)
-        allowed = (ru for ru in least_loaded if ru not in site.always_on)
+        allowed = (ru for ru in least_loaded if ru not in site.sleep_rule.never)
         return frozenset(islice(allowed, min(wanted, site.limits.max_asleep)))

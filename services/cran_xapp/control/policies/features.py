@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from cran_xapp.control.situation import Counters, Situation
+from cran_xapp.control.counters import Counters
+from cran_xapp.control.situation import Situation
 from cran_xapp.ran.model import Flags, Floats, Singles
 from cran_xapp.ran.settings import Weights
 from cran_xapp.ran.site import Config, Site

@@ -20,6 +20,7 @@ Infer = Callable[[Singles], NDArray[Any]]
 class LearnedPolicy:
     def __init__(self, contract: Contract, infer: Infer) -> None:
         self.contract, self._infer = contract, infer
+        self.takes_weights = contract.encoder.preferences
         self._encode, self._grid = contract.encoder.encode, contract.grid
         self._fixed_config = lru_cache(maxsize=4096)(self._decode) if self._grid.sleep_sets else None
 

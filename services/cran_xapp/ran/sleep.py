@@ -1,0 +1,112 @@
+"""What may sleep. The guard, the oracle and the trainers all ask here."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cran_xapp.ran.hours import within_hours
+from cran_xapp.ran.masts import Role
+
+if TYPE_CHECKING:
+    from cran_xapp.ran.site import Site
+
+# Below this share of the cells, an operator will wonder why so little is saved.
+FEW_MAY_SLEEP = 0.2
+_NOBODY: frozenset[int] = frozenset()
+
+
+class Ties(NamedTuple):
+    """`SleepRule.ties` for compiled code: those of RU n are `rus[first[n] : first[n + 1]]`."""
+
+    rus: NDArray[np.int32]
+    first: NDArray[np.int32]
+
+
+class SleepRule:
+    def __init__(self, site: "Site") -> None:
+        self._site, layout = site, site.layout
+        codes = {Role.COVERAGE: "coverage_cell", Role.INDOOR: "indoor_cell"}
+        self.never = {ru: codes[role] for ru, role in enumerate(layout.role) if role in codes}
+        self.never |= dict.fromkeys(site.always_on, "always_on")
+        self.candidates = tuple(ru for ru in site.id_order if ru not in self.never)
+        self._dependants: dict[int, list[int]] = {}  # for each cover, the cells that count on it
+        for ru in self.candidates:
+            for cover in layout.cover[ru]:
+                self._dependants.setdefault(cover, []).append(ru)
+        self.has_ties = any(cover not in self.never for cover in self._dependants)
+
+    def ties(self, ru: int) -> list[int]:
+        """The cells that could sleep, but not together with this one: its cover, and those that it covers."""
+        if not self.has_ties or ru in self.never:
+            return []
+        return [
+            each
+            for each in (*self._site.layout.cover[ru], *self._dependants.get(ru, ()))
+            if each not in self.never
+        ]
+
+    @cached_property
+    def tie_table(self) -> Ties:
+        ties = [self.ties(ru) for ru in range(len(self._site.rus))]
+        first = np.cumsum([0, *map(len, ties)], dtype=np.int32)
+        return Ties(np.array([other for own in ties for other in own], np.int32), first)
+
+    def must_wake(
+        self,
+        interval_s: tuple[float, float] | None = None,
+        unavailable: Collection[int] = _NOBODY,
+        unmeasured: Collection[int] = _NOBODY,
+        congested: Collection[int] = _NOBODY,
+        asleep: Collection[int] = _NOBODY,
+    ) -> dict[int, str]:
+        """The RUs that may not sleep, each with the code of the reason. With no arguments: those that never may.
+
+        `interval_s` is the start and length of the time in question. `asleep` are those that are to sleep:
+        a cell stays up if its cover is among them. An unavailable RU is never listed.
+        """
+        site, awake = self._site, {}
+        if (
+            interval_s
+            and site.sleep_hours
+            and not within_hours(site.sleep_hours, site.time_zone or "", *interval_s)
+        ):
+            awake = dict.fromkeys(self.candidates, "sleep_hours")
+        for ru in congested:
+            # Any carrier of a sector may be where the users of a sleeping one have gone.
+            awake |= dict.fromkeys(site.layout.sector[ru], "cover_congested")
+        troubles = (
+            (asleep, "asleep"),
+            (congested, "congested"),
+            (unmeasured, "unmeasured"),
+            (unavailable, "unavailable"),
+        )
+        for covers, trouble in troubles if self._dependants else ():
+            for cover in covers:
+                if trouble != "asleep" or not (cover in awake or cover in self.never):
+                    awake |= dict.fromkeys(self._dependants.get(cover, ()), f"cover_{trouble}")
+        awake |= (
+            dict.fromkeys(congested, "congested") | self.never | dict.fromkeys(unmeasured, "not_measured")
+        )
+        for ru in unavailable:
+            awake.pop(ru, None)
+        return awake
+
+    def describe(self) -> list[str]:
+        """How many cells may sleep and, where they are few, why and what would change that."""
+        counts, total = Counter(self.never.values()), len(self._site.rus)
+        lines = [f"{len(self.candidates):,} of {total:,} cells may sleep"]
+        if len(self.candidates) < FEW_MAY_SLEEP * total:
+            lines += [text.format(f"{counts[code]:,}") for code, text in _MENDS.items() if counts[code]]
+        return lines
+
+
+_MENDS: Mapping[str, str] = {
+    "coverage_cell": "{} stay awake as the lowest or only carrier of a sector. A second carrier on the same mast "
+    "and azimuth may sleep, and so may a cell whose covered_by names the cells that take its users",
+    "indoor_cell": "{} stay awake as indoor cells, unless covered_by names an outdoor cell that reaches inside",
+    "always_on": "{} stay awake as the site file marks them always_on",
+}
