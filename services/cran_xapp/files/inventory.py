@@ -1,17 +1,19 @@
-"""RUs from a CSV file of positions."""
+"""RUs and their carriers, from a table with a row for each cell."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections import Counter
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 from pydantic import ValidationError
 
 from cran_xapp.errors import InputError, from_validation, listed, quoted
+from cran_xapp.files.carriers import Stated, name_carriers
+from cran_xapp.files.inventory_columns import INDOOR_STYLES, NAMES, NUMBERS, scale, unit_of
 from cran_xapp.files.layout import CELL_NAMES, STATION_NAMES
-from cran_xapp.files.numbers import decimal_mark, parse_number
+from cran_xapp.files.numbers import NOT_MEASURED, decimal_mark, parse_number
 from cran_xapp.files.table import (
     Column,
     Hints,
@@ -24,168 +26,224 @@ from cran_xapp.files.table import (
     titled,
     titles,
 )
-from cran_xapp.ran.settings import MAX_RUS
-from cran_xapp.ran.site import EARTH_RADIUS_M, Ru
+from cran_xapp.ran.settings import Carrier
+from cran_xapp.ran.site import Ru
 
 MAX_ROWS = 100_000
-_METRES = {"m": 1, "metres": 1, "meters": 1, "km": 1000, "ft": 0.3048}
-_DEGREES = dict.fromkeys(("deg", "degrees", "dd", "wgs84", "n", "e"), 1.0)
-_WATTS: dict[str, float] = {"w": 1, "watts": 1, "kw": 1000}
-# For each setting of an RU: its folded names, and what a value in each unit is multiplied by.
-# A name with no unit is in the first.
-NUMBERS: dict[str, tuple[tuple[str, ...], dict[str, float]]] = {
-    "x_m": (("x", "easting", "east", "posx"), _METRES),
-    "y_m": (("y", "northing", "north", "posy"), _METRES),
-    "lat": (("lat", "latitude"), _DEGREES),
-    "lon": (("lon", "longitude", "long", "lng"), _DEGREES),
-    "height_m": (("height", "antennaheight", "ruheight"), _METRES),
-    "tx_power_dbm": (("txpower", "transmitpower", "tx"), {"dbm": 1}),
-    "idle_w": (("idle", "idlepower"), _WATTS),
-    "full_load_w": (("fullload", "fullloadpower"), _WATTS),
-    "sleep_w": (("sleep", "sleeppower"), _WATTS),
-    "fronthaul_gbps": (
-        ("fronthaul", "fronthaulcapacity"),
-        {"gbps": 1, "gbits": 1, "mbps": 1e-3, "mbits": 1e-3},
-    ),
-    "nci": (("nci",), {}),
-}
-OTHERS = {"tac": ("tac",), "always_on": ("alwayson",)}
-ID_NAMES = ("id", *(name for name in CELL_NAMES if name != "name"), *STATION_NAMES, "name", "label", "nci")
-HINT_KEYS = ("id", *NUMBERS, *OTHERS)
+MAX_PLAIN_MHZ = 7125  # the top of FR1; a larger number with no unit may be a channel's
+ID_NAMES = (
+    "id",
+    *(name for name in CELL_NAMES if name != "name"),
+    *STATION_NAMES,
+    "name",
+    "label",
+    "nci",
+    "eci",
+)
+HINT_KEYS = ("id", *NAMES)
 POSITIONS = (("lat", "lon"), ("x_m", "y_m"))
 EXPECTED = "x_m and y_m, or lat and lon (name other columns as in --csv lat=COLUMN --csv lon=COLUMN)"
-_NAMES = OTHERS | {
-    key: tuple(name + unit for name in names for unit in ("", *units))
-    for key, (names, units) in NUMBERS.items()
-}
-
-Rows = list[tuple[int, list[str]]]
+_TILTS = ("electrical_tilt_deg", "mechanical_tilt_deg")
+# Surveys put remarks such as "omni" or "in a tunnel" in place of these.
+_MAY_BE_WORDS = ("height_m", "azimuth_deg", "tilt_deg", *_TILTS)
 
 
-def read_rus(path: Path, hints: Hints) -> tuple[list[Ru], list[str]]:
-    """The RUs in the file's order, and notes for the user."""
+class Inventory(NamedTuple):
+    rus: list[Ru]  # in the file's order
+    carriers: dict[str, Carrier]
+    notes: list[str]
+
+
+class _Row(NamedTuple):
+    line: int
+    texts: list[str]
+    fields: dict[str, Any]
+
+
+def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inventory:  # noqa: B008
+    """`options` describe the carrier of a row that does not."""
     check_hints(hints, HINT_KEYS)
     with open_table(path, lambda columns: bool(_position(columns, hints)), EXPECTED) as table:
-        rows = list(islice(table, MAX_ROWS + 1))
+        rows = [_Row(line, texts, {}) for line, texts in islice(table, MAX_ROWS + 1)]
         if len(rows) > MAX_ROWS:
             raise InputError(f"has over {MAX_ROWS:,} rows; cut it down to the area of one site")
-        unused = {key for pair in POSITIONS for key in pair} - set(_position(table.columns, hints))
-        found = {key: table.column(key, names, hints) for key, names in _NAMES.items() if key not in unused}
-        columns = {key: column for key, column in found.items() if column}
-        ids, id_columns = _ids(table, rows, hints)
+        columns = _columns(table, hints)
         numbers = [columns[key].at for key in NUMBERS if key in columns]
-        mark = decimal_mark((row[at] for _, row in rows for at in numbers), table.separator)
-        scales = {key: _scale(key, columns[key]) for key in NUMBERS if key in columns}
-        rus = [_ru(ru_id, *row, columns, scales, mark) for ru_id, row in zip(ids, rows, strict=True)]
+        mark = decimal_mark((row.texts[at] for row in rows for at in numbers), table.separator)
+        for key, column in columns.items():
+            _read_column(key, column, rows, mark, table.notes)
+        carriers = _add_carriers(rows, options, table.notes)
+        id_columns = _add_ids(table, rows, hints)
+        ids = {row.fields["id"] for row in rows}
+        rus = [_ru(row, ids) for row in rows]
         _check_not_degrees(rus)
+        read = [f"id = {titles(id_columns)}"] * (titles(id_columns) not in ("", "'id'"))
+        read += [f"{key} = {quoted(each.title)}" for key, each in columns.items() if each.title != key]
+        if read:
+            table.notes.insert(0, f"read {listed(read, len(read))}")
         used = {*columns.values(), *id_columns}
         if ignored := [column for column in table.columns if column.title and column not in used]:
             table.notes.append(f"columns that are not used: {titles(ignored)}")
-        return rus, table.notes
+        return Inventory(rus, carriers, table.notes)
 
 
 def _position(columns: list[Column], hints: Hints) -> tuple[str, ...]:
     def present(key: str) -> bool:
-        return bool(titled(columns, hints[key]) if key in hints else find(columns, _NAMES[key]))
+        return bool(titled(columns, hints[key]) if key in hints else find(columns, NAMES[key]))
 
     pairs = [pair for pair in POSITIONS if set(pair) & set(hints)] or POSITIONS
     return next((pair for pair in pairs if all(map(present, pair))), ())
 
 
-def _ids(table: Table, rows: Rows, hints: Hints) -> tuple[list[str], list[Column]]:
-    """One column, or the station's and the cell's together where cells repeat from station to station."""
+def _columns(table: Table, hints: Hints) -> dict[str, Column]:
+    unused = {key for pair in POSITIONS for key in pair} - set(_position(table.columns, hints))
+    found = {key: table.column(key, names, hints) for key, names in NAMES.items() if key not in unused}
+    named = {found[key] for key in hints if key in found}
+    columns = {key: each for key, each in found.items() if each and (key in hints or each not in named)}
+    # A bare `sleep` may as well say whether the cell may sleep.
+    if "sleep_w" not in hints and (sleep := columns.get("sleep_w")) and sleep.name + sleep.unit == "sleep":
+        table.notes.append("column `sleep` has no unit; if it is in watts, add --csv sleep_w=sleep")
+        del columns["sleep_w"]
+    return {key: each for key, each in columns.items() if key not in _TILTS or "tilt_deg" not in columns}
+
+
+def _read_column(key: str, column: Column, rows: list[_Row], mark: str, notes: list[str]) -> None:
+    texts = [label(row.texts[column.at], row.line) for row in rows]
+    factor = scale(key, column) if key in NUMBERS else 1
+    base = _tac_base(column, texts, notes) if key == "tac" else 10
+    words = []
+    for row, text in zip(rows, texts, strict=True):
+        try:
+            if key in _MAY_BE_WORDS and text.lower() not in NOT_MEASURED and not re.search(r"\d", text):
+                words.append(f"{quoted(text)} in line {row.line}")
+            elif key in NUMBERS:
+                if not math.isnan(number := _number(key, column, text, mark)):
+                    row.fields[key] = round(number * factor, 9)
+            elif text and (key in ("mast", "carrier") or text.lower() not in NOT_MEASURED):
+                row.fields[key] = _tac(text, base) if key == "tac" else text
+        except InputError as error:
+            raise InputError(f"line {row.line}, column {quoted(column.title)}: {error}") from None
+    if words:
+        notes.append(f"words in column {quoted(column.title)} are read as no value: {listed(words, 3)}")
+
+
+def _number(key: str, column: Column, text: str, mark: str) -> float:
+    if key in ("nci", "eci") and "e+" in text.lower():
+        raise InputError(f"a spreadsheet may have rounded {quoted(text)}; format the column as whole numbers")
+    unit = unit_of(key, column) or next(iter(NUMBERS[key][1]), "")
+    digits = re.sub(
+        rf"(?i)(?<=\d) ?(\N{{DEGREE SIGN}}|{unit if len(unit) > 1 else 'm' * (unit == 'm')})$", "", text
+    )
+    number = parse_number(digits, None if key in ("lat", "lon") else mark)
+    if math.isnan(number) and any(key in pair for pair in POSITIONS):
+        raise InputError(f"{quoted(text)} is no position; fill it in, or remove the row")
+    if key == "frequency_mhz" and not unit_of(key, column) and (number < 100 or number > MAX_PLAIN_MHZ):
+        raise InputError(
+            f"{quoted(text)} may not be in MHz; end the title with (MHz) or (GHz), "
+            "or add --csv earfcn=COLUMN for channel numbers"
+        )
+    return number
+
+
+def _tac_base(column: Column, texts: list[str], notes: list[str]) -> int:
+    """Plain numbers are decimal. Hexadecimal shows in the title, in a letter, or in 3GPP's leading zeros."""
+    signs = (re.fullmatch(r"(?i)0x\w+|[\da-f]*[a-f][\da-f]*|0\d{3}|0\d{5}", text) for text in texts)
+    if "dec" not in column.name + column.unit and ("hex" in column.name + column.unit or any(signs)):
+        notes.append("TACs are read as hexadecimal; if they are not, title the column `TAC (dec)`")
+        return 16
+    notes.append("TACs are read as decimal, and written in hexadecimal as A1 policies give them")
+    return 10
+
+
+def _tac(text: str, base: int) -> str:
+    digits = re.fullmatch(r"(?i)(?:0x)?([\da-f]{1,6})" if base == 16 else r"(\d{1,8})(?:[.,]0+)?", text)
+    if not digits or int(digits[1], base) >= 2**24:
+        raise InputError(f"{quoted(text)} is no TAC; give a whole number below {2**24:,}")
+    return f"{int(digits[1], base):06X}"
+
+
+def _add_carriers(rows: list[_Row], options: Stated, notes: list[str]) -> dict[str, Carrier]:
+    stated = [Stated(*(row.fields.pop(key, None) for key in Stated._fields)) for row in rows]
+    places: dict[Stated, str] = {}
+    for row, own in zip(rows, stated, strict=True):
+        places.setdefault(own, f"line {row.line}")
+    carriers, names = name_carriers(places, options, notes)
+    for row, own in zip(rows, stated, strict=True):
+        if own.carrier or len(carriers) > 1:
+            row.fields["carrier"] = names[own]
+    return carriers
+
+
+def _add_ids(table: Table, rows: list[_Row], hints: Hints) -> list[Column]:
+    """Ids that repeat are told apart by the cell's name, or else by station, carrier and azimuth."""
     if "id" in hints:
         choices = [[table.named(title) for title in hints["id"].split("+")]]
-    elif (own := table.column("id", ID_NAMES, hints)) is None:
-        table.notes.append("there is no id column, so the RUs are named ru-0, ru-1 and so on")
-        return [f"ru-{at}" for at in range(len(rows))], []
+    elif own := table.column("id", ID_NAMES, hints):
+        name, station = find(table.columns, ["cellname"]), find(table.columns, STATION_NAMES)
+        choices = [
+            [own],
+            *([[name]] if name else []),
+            *([[station, own]] if station and station != own else []),
+        ]
     else:
-        station = find(table.columns, STATION_NAMES)
-        choices = [[own], [station, own]] if station and station != own else [[own]]
-    for columns in choices:
-        ids = ["/".join(label(row[column.at], line) for column in columns) for line, row in rows]
-        if "" in ids:
-            raise InputError(
-                f"line {rows[ids.index('')][0]}: {titles(columns)} is empty; give every RU an id"
-            )
-        if len(set(ids)) == len(ids):
-            return ids, columns
+        table.notes.append("there is no id column, so the RUs are named ru-0, ru-1 and so on")
+        for at, row in enumerate(rows):
+            row.fields["id"] = f"ru-{at}"
+        return []
+    named = [["/".join(label(row.texts[c.at], row.line) for c in each) for row in rows] for each in choices]
+    columns, ids = max(zip(choices, named, strict=True), key=lambda choice: len(set(choice[1])))
+    if "" in ids:
+        raise InputError(f"line {rows[ids.index('')].line}: {titles(columns)} is empty; give every RU an id")
+    for key, kind in (("azimuth_deg", "sectors"), ("carrier", "layers")):
+        parts = [str(row.fields.get(key, "")).removesuffix(".0") for row in rows]
+        # Layers of one sector may be surveyed a few degrees apart.
+        apart = len(set(zip(ids, (row.fields.get("carrier") for row in rows), strict=True))) == len(ids)
+        kinds = Counter(ru_id for ru_id, _ in set(zip(ids, parts, strict=True)))
+        if max(kinds.values()) > 1 and (key == "carrier" or not apart):
+            split = [
+                f"{ru_id}/{part}" if kinds[ru_id] > 1 else ru_id
+                for ru_id, part in zip(ids, parts, strict=True)
+            ]
+            example = next(new for new, old in zip(split, ids, strict=True) if new != old)
+            table.notes.append(f"rows with one id are read as {kind}, and named as in {quoted(example)}")
+            ids = split
     lines: dict[str, int] = {}
-    ru_id, line = next((i, n) for i, (n, _) in zip(ids, rows, strict=True) if lines.setdefault(i, n) != n)
-    raise InputError(
-        f"lines {lines[ru_id]} and {line} have the same id, {quoted(ru_id)}; "
-        "give each RU its own, or name the columns that do with --csv id=COLUMN+COLUMN"
-    )
+    for row, ru_id in zip(rows, ids, strict=True):
+        if lines.setdefault(ru_id, row.line) != row.line:
+            raise InputError(
+                f"lines {lines[ru_id]} and {row.line} have the same id, {quoted(ru_id)}; "
+                "give each RU its own, or name the columns that do with --csv id=COLUMN+COLUMN"
+            )
+        row.fields["id"] = ru_id
+    return columns
 
 
-def _scale(key: str, column: Column) -> float:
-    names, units = NUMBERS[key]
-    unit = column.unit or next((unit for unit in units if column.name.removesuffix(unit) in names), "")
-    if units and unit and unit not in units:
-        raise InputError(f"column {quoted(column.title)} is in {unit}; convert it to {listed(units)}")
-    return units.get(unit, 1)
-
-
-def _ru(
-    ru_id: str, line: int, row: list[str], columns: dict[str, Column], scales: dict[str, float], mark: str
-) -> Ru:
-    fields: dict[str, Any] = {"id": ru_id}
-    for key, column in columns.items():
-        text = row[column.at].strip()
-        try:
-            if key in scales:
-                number = _number(key, text, mark)
-                fields[key] = None if math.isnan(number) else round(number * scales[key], 9)
-            elif text:
-                fields[key] = True if key == "always_on" and fold(text) == "x" else text
-        except InputError as error:
-            raise InputError(f"line {line}, column {quoted(column.title)}: {error}") from None
+def _ru(row: _Row, ids: set[str]) -> Ru:
+    fields = row.fields
+    if tilts := [fields.pop(key) for key in _TILTS if key in fields]:
+        fields["tilt_deg"] = round(sum(tilts), 9)
+    if fold(fields.pop("style", "")) in INDOOR_STYLES:
+        fields.setdefault("indoor", True)
+    for key in {"indoor", "always_on"} & set(fields):
+        word = fold(str(fields[key]))
+        fields[key] = {"x": True, "indoor": True, "outdoor": False}.get(word, fields[key])
+    if covers := fields.get("covered_by"):
+        # An id may itself hold a space or a comma.
+        splits = ([name.strip() for name in re.split(marks, covers)] for marks in (r"\n", "[;|]", "[;|,]"))
+        fields["covered_by"] = next(filter(ids.issuperset, splits), re.split(r"[;|, ]+", covers))
     try:
         return Ru.model_validate(fields)
     except ValidationError as error:
-        raise InputError(f"line {line}: {from_validation(error, Ru)}") from None
-
-
-def _number(key: str, text: str, mark: str) -> float:
-    if key in ("lat", "lon"):
-        number = parse_number(text.removesuffix("\N{DEGREE SIGN}"))
-    elif key == "nci" and "e+" in text.lower():
-        raise InputError(f"a spreadsheet may have rounded {quoted(text)}; format the column as whole numbers")
-    else:
-        number = parse_number(text, mark)
-    if math.isnan(number) and any(key in pair for pair in POSITIONS):
-        raise InputError(f"{quoted(text)} is no position; fill it in, or remove the row")
-    return number
+        raise InputError(f"line {row.line}: {from_validation(error, Ru)}") from None
 
 
 def _check_not_degrees(rus: list[Ru]) -> None:
     xs, ys = [ru.x_m or 0 for ru in rus], [ru.y_m or 0 for ru in rus]
-    if 0 < max(max(xs) - min(xs), max(ys) - min(ys)) < 5:
+    one_mast = all(ru.azimuth_deg is not None for ru in rus) and len({ru.azimuth_deg for ru in rus}) == len(
+        rus
+    )
+    if 0 < max(max(xs) - min(xs), max(ys) - min(ys)) < 5 and not one_mast:
         raise InputError(
             "x and y put every RU within 5 m; if they are degrees, name the columns lon and lat, "
             "and if kilometres, x_km and y_km"
         )
-
-
-def thinned(rus: Iterable[Ru], min_spacing_m: float) -> list[Ru]:
-    """Keeps each RU that is at least this far from all those kept before it."""
-    kept: list[Ru] = []
-    points_m = np.empty((MAX_RUS, 3))
-    for ru in rus:
-        point_m = _point_m(ru)
-        if (((points_m[: len(kept)] - point_m) ** 2).sum(axis=1) >= min_spacing_m**2).all():
-            if len(kept) == MAX_RUS:
-                raise InputError(
-                    f"a site has at most {MAX_RUS} RUs; split the file, or use a larger --min-spacing-m"
-                )
-            points_m[len(kept)] = point_m
-            kept.append(ru)
-    return kept
-
-
-def _point_m(ru: Ru) -> tuple[float, ...]:
-    if ru.lat is None or ru.lon is None:
-        return ru.x_m or 0, ru.y_m or 0, 0
-    lat, lon = math.radians(ru.lat), math.radians(ru.lon)
-    direction = math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)
-    return tuple(EARTH_RADIUS_M * part for part in direction)
