@@ -93,6 +93,11 @@ def test_two_values_for_one_cell_are_refused(xapp):
     assert "ru-0 has another value" in post(xapp, records() + records([9]), 422)["detail"]
 
 
+def test_equal_loads_of_several_users_are_not_taken_for_one(xapp):
+    users = [{"id": "ru-0", "measurements": {"RRU.PrbTotDl": 8, "RRC.ConnMean": 5}}] * 5
+    assert "add per-user values up" in post(xapp, users, 422)["detail"]
+
+
 def test_it_has_the_services_access_control_and_a1_policies(start_xapp):
     xapp = start_xapp("--token", "secret")
     post(xapp, records(), 401)

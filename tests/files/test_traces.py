@@ -100,21 +100,19 @@ REFUSED = {
     "CSV UTF-8": long().encode("utf-16"),
     "found no header with a time column": long("when,cell,load"),
     "PRB counts do not give the load": long("time,cell,RRU.PrbUsedDl"),
-    "line 2, column 'load': '10.0' is above 1; if the loads are in percent": long(
-        number=lambda n: str(100 * n)
-    ),
-    "line 4, column 'load': '-0.2' is negative": long().replace("0.2", "-0.2"),
-    "line 2, column 'a': 'inf' is not a finite number": wide().replace("0.1", "inf"),
-    "line 2 has 4 fields, but the header has 3": long().replace("0.1", "0,1"),
+    "line 2, column 'load': 10 is above 1; if the loads are in percent": long(number=lambda n: str(100 * n)),
+    "line 4, column 'load': -0.2 is negative": long().replace("0.2", "-0.2"),
+    "line 2, column 'a': inf is not a finite number": wide().replace("0.1", "inf"),
+    "line 2 has more fields than the header's 3": long().replace("0.1", "0,1"),
     "line 2: a quote is opened and not closed": long().replace(",a,0.1", ',"a,0.1'),
-    "lines 2 and 8 give 'a' two values": long() + f"{START},a,0.9",
+    "line 2 and line 8 give 'a' two values": long() + f"{START},a,0.9",
     "line 8: 'soon' is not a time": long() + "soon,a,0.9",
-    "line 2: '04/03/2024' may have the day or the month first": spelt("04/03/2024 %H:%M"),
+    "line 2: '04/03/2024 23:00' may have the day or the month first": spelt("04/03/2024 %H:%M"),
     "any time zone as an offset": spelt("%Y-%m-%d %H:%M AEST"),
     "look for a mistyped date": long() + "2014-03-04 23:00,a,0.9",
     "in no known unit": "time,a\n1,0.1\n2,0.2",
     "two columns are named 'load'": long("time,cell,load,load"),
-    "any of 'Load (UL)', 'Load (DL)' may be meant": long("time,cell,Load (UL),Load (DL)"),
+    "any of '[FDD]Load', '[TDD]Load' may be meant": long("time,cell,[FDD]Load,[TDD]Load"),
     "there is no load in 'load'": long(number=lambda _: "n/a"),
 }
 
@@ -181,7 +179,7 @@ def test_cells_without_an_ru_are_paired_in_order_of_name(read):
     ]
     trace = read("\n".join(["hour,BS,CellName,load", *rows, "0,B1,C0,0.9"]), "wxyz")
     assert trace.load[0].tolist() == [0.2, 0.1, 0.3, 0.3]
-    assert "some repeat: w = B2/C0, x = B10/C0, z = y/C0" in trace.notes[0]
+    assert "some repeat: w = B2/C0, x = B10/C0, z = y/C0" in trace.notes[-1]
 
 
 def test_sectors_of_one_ru_are_averaged(read):

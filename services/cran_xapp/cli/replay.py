@@ -14,8 +14,12 @@ from cran_xapp.errors import InputError
 
 
 def replay(
-    file: Annotated[
-        Path, typer.Argument(metavar="CSV", help="Counters by time and cell: RRU.PrbTotDl and RRC.ConnMean.")
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="Counters by time and cell, as files or folders: CSV, Excel, Parquet, 3GPP XML or VES JSON.",
+        ),
     ],
     site: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The site file. [default: the reference site]")
@@ -31,9 +35,14 @@ def replay(
         typer.Option(
             "--csv",
             metavar="KEY=VALUE",
-            help="How to read it: time=, cell=, load= or users=COLUMN, unit=percent, date_order=dmy or mdy.",
+            help="How to read them: time=, cell=, load= or users=COLUMN, load=USED/AVAILABLE, unit=percent, "
+            "period=15min, time_zone=, date_order=dmy, encoding=, sheet=. Repeatable.",
         ),
     ] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="The first interval, as in 2026-03-14T06:00.")
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Stop before this time.")] = None,
     pair_cells: Annotated[
         bool,
         typer.Option("--pair-cells", help="Give RUs with no counters of their own the file's other cells."),
@@ -45,15 +54,18 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Shadow mode: decide for recorded counters, and estimate the kWh saved and the SLA risk."""
+    from cran_xapp.files.counters import COUNTERS, site_counters
     from cran_xapp.files.series import read_series
     from cran_xapp.ran.site_file import load_site
 
     if users_per_load is not None and not 0 < users_per_load <= 10_000:
         raise InputError(f"should be above 0 and at most 10,000, not {users_per_load:g}", "--users-per-load")
-    check_out(out, file, site)
+    check_out(out, *files, site)
     loaded = load_site(site)
     hints = key_values(csv, "--csv", "date_order=dmy")
-    series = read_series(file, hints, lone_interval_s=loaded.epoch_s, ru_ids=loaded.ru_ids)
+    series = read_series(files, hints, loaded, COUNTERS, (start, end))
+    notes = list(series.notes)
+    counters = site_counters(series, loaded, notes, pair_cells, users_per_load)
 
     from cran_xapp.control.catalog import Catalog
     from cran_xapp.control.messages import DecideRequest
@@ -61,8 +73,8 @@ def replay(
     from cran_xapp.field import replay_output
     from cran_xapp.output import new_file
 
-    notes, tally = list(series.notes), shadow.Tally()
-    counters = shadow.site_counters(series, loaded, notes, pair_cells, users_per_load)
+    tally = shadow.Tally()
+    counters = {name: grid for name, grid in counters.items() if name in DecideRequest.model_fields}
     controller = Catalog([loaded], models).controller(None)
     controller.read(DecideRequest(ru_load={}, connected={}, policy=policy))  # an unknown policy fails here
     intervals = map(tally.add, shadow.replay(controller, policy, series, counters))

@@ -6,16 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-import numpy as np
-
 from cran_xapp.control.controller import Controller
 from cran_xapp.control.explain import named
-from cran_xapp.control.messages import MAX_USERS, Configuration, Current, DecideRequest, Predicted, Reason
-from cran_xapp.errors import InputError, listed
-from cran_xapp.files.matching import by_ru, match_cells, pair_the_rest
+from cran_xapp.control.messages import Configuration, Current, DecideRequest, Predicted, Reason
 from cran_xapp.files.series import Series
 from cran_xapp.ran.model import Floats
-from cran_xapp.ran.site import Site
 
 
 class Interval(TypedDict):
@@ -33,43 +28,6 @@ class Interval(TypedDict):
     baseline_sla_risk: float | None
     predicted: Predicted | None
     reasons: list[Reason]
-
-
-def site_counters(
-    series: Series, site: Site, notes: list[str], pair_cells: bool, users_per_load: float | None
-) -> dict[str, Floats]:
-    """By the field of a request: (intervals, RUs), with NaN for what was not measured."""
-    cells = match_cells(series, site, notes)
-    if pair_cells:
-        cells = pair_the_rest(series, site, cells, notes)
-    elif not any(cells):
-        raise InputError(
-            f"no cell ({listed((cell.name for cell in series.cells), 4)}) has the id or nci of an RU of site "
-            f"{site.name} ({listed(site.ru_ids, 4)}); rename them, name their column with --csv cell=COLUMN, "
-            "or add --pair-cells to try them on this site anyway"
-        )
-    if silent := [ru_id for ru_id, own in zip(site.ru_ids, cells, strict=True) if not own]:
-        notes.append(f"these RUs have no counters, so they stay awake: {listed(silent)}")
-    used = {at for own in cells for at in own}
-    if spare := [cell.name for at, cell in enumerate(series.cells) if at not in used]:
-        notes.append(f"these cells are left out: {listed(spare, 6)}")
-    if missing := int(series.intervals[-1]) + 1 - len(series.intervals):
-        notes.append(f"{missing:,} intervals have no rows, so they get no decision and count no saving")
-    measured = {name: by_ru(series, name, cells) for name in series.values}
-    counters = {"ru_load": measured["load"]} | {
-        name: measured[name] for name in ("ul_load", "fh_load") if name in measured
-    }
-    if "fh_mbps" in measured:
-        counters["fh_load"] = np.minimum(measured["fh_mbps"] / (1000 * site.per_ru("fronthaul_gbps")), 1)
-    if "users" in measured and not np.isnan(measured["users"]).all():
-        return counters | {"connected": np.minimum(measured["users"], MAX_USERS)}
-    if users_per_load is None:
-        raise InputError(
-            "the file has no user counts; export RRC.ConnMean too, name its column with --csv users=COLUMN, "
-            "or assume them with an option such as --users-per-load 60"
-        )
-    notes.append(f"the file has no user counts, so {users_per_load:g} are assumed for each unit of load")
-    return counters | {"connected": users_per_load * measured["load"]}
 
 
 def replay(

@@ -3,29 +3,31 @@
 import math
 import re
 from collections import Counter
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import polars as pl
 from pydantic import ValidationError
 
 from cran_xapp.errors import InputError, from_validation, listed, quoted
 from cran_xapp.files.carriers import Stated, name_carriers
 from cran_xapp.files.inventory_columns import INDOOR_STYLES, NAMES, NUMBERS, scale, unit_of
-from cran_xapp.files.layout import CELL_NAMES, STATION_NAMES
 from cran_xapp.files.numbers import NOT_MEASURED, decimal_mark, parse_number
+from cran_xapp.files.opening import naming, open_tables
 from cran_xapp.files.table import (
     Column,
     Hints,
     Table,
+    Wanted,
     check_hints,
     find,
     fold,
+    is_summary,
     label,
-    open_table,
     titled,
     titles,
 )
+from cran_xapp.files.titles import CELL_NAMES, STATION_NAMES
 from cran_xapp.ran.settings import Carrier
 from cran_xapp.ran.site import Ru
 
@@ -33,7 +35,7 @@ MAX_ROWS = 100_000
 MAX_PLAIN_MHZ = 7125  # the top of FR1; a larger number with no unit may be a channel's
 ID_NAMES = (
     "id",
-    *(name for name in CELL_NAMES if name != "name"),
+    *CELL_NAMES,
     *STATION_NAMES,
     "name",
     "label",
@@ -63,13 +65,17 @@ class _Row(NamedTuple):
 def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inventory:  # noqa: B008
     """`options` describe the carrier of a row that does not."""
     check_hints(hints, HINT_KEYS)
-    with open_table(path, lambda columns: bool(_position(columns, hints)), EXPECTED) as table:
-        rows = [_Row(line, texts, {}) for line, texts in islice(table, MAX_ROWS + 1)]
-        if len(rows) > MAX_ROWS:
-            raise InputError(f"has over {MAX_ROWS:,} rows; cut it down to the area of one site")
+    tables = open_tables([path], hints, Wanted(lambda columns: bool(_position(columns, hints)), EXPECTED))
+    with naming(str(path)):
+        if len(tables) > 1 or tables[0].kind == "3gpp":
+            raise InputError(f"is not one table of cells; give one with {EXPECTED}")
+        (table,) = tables
         columns = _columns(table, hints)
+        rows = _rows(table, [columns[key] for key in _position(table.columns, hints)])
         numbers = [columns[key].at for key in NUMBERS if key in columns]
-        mark = decimal_mark((row.texts[at] for row in rows for at in numbers), table.separator)
+        mark = hints.get("decimal") or decimal_mark(
+            (row.texts[at] for row in rows for at in numbers), table.separator
+        )
         for key, column in columns.items():
             _read_column(key, column, rows, mark, table.notes)
         carriers = _add_carriers(rows, options, table.notes)
@@ -85,6 +91,61 @@ def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inve
         if ignored := [column for column in table.columns if column.title and column not in used]:
             table.notes.append(f"columns that are not used: {titles(ignored)}")
         return Inventory(rus, carriers, table.notes)
+
+
+def _rows(table: Table, position: list[Column]) -> list[_Row]:
+    """Without blank rows, remarks, summaries and repeats of the header."""
+    frame = table.rows.head(MAX_ROWS + 1).select("line", pl.exclude("line", "file").fill_null("")).collect()
+    if frame.height > MAX_ROWS:
+        raise InputError(f"has over {MAX_ROWS:,} rows; cut it down to the area of one site")
+    lines = [(line, [text.strip(" \r\t\ufeff") for text in texts]) for line, *texts in frame.iter_rows()]
+    placed = {
+        line for line, texts in lines if all(re.match(r"\W?\.?\d", texts[each.at]) for each in position)
+    }
+    last, header = max(placed, default=0), [column.title for column in table.columns]
+    rows, remarks = [], []
+    for line, (*texts, more) in lines:
+        first = next(filter(None, texts), "")
+        if not first or texts == header:
+            continue
+        # A footer stands below the last position, and is a sentence or a label with a value.
+        filled = sum(map(bool, texts))
+        footer = line > last and (
+            filled == 1 or (filled <= 3 and filled < len(texts) and bool(re.search("[ :]", first)))
+        )
+        footer = footer and not any(re.match(r"\W?\d+[.,]\d+$", texts[each.at]) for each in position)
+        summary = is_summary(first) and (line not in placed or _sums_up(line, lines, placed, position[0]))
+        if summary or footer or first.startswith(("# ", "```")):
+            remarks.append(quoted(first))
+        elif more:
+            raise table.too_wide(f"line {line}")
+        else:
+            rows.append(_Row(line, texts, {}))
+    if not rows:
+        raise InputError("has a header but no rows of data")
+    if remarks:
+        table.notes.append(f"rows that are no cells are left out: {listed(remarks, 3)}")
+    return rows
+
+
+def _sums_up(line: int, lines: list[tuple[int, list[str]]], placed: set[int], column: Column) -> bool:
+    """Whether the last row holds the total or the mean of the others, and is no cell named `Total`."""
+    if line != max(placed) or len(placed) < 3:
+        return False
+    *others, own = (
+        parse_number(texts[column.at].rstrip("\N{DEGREE SIGN} m")) for at, texts in lines if at in placed
+    )
+    return any(
+        math.isclose(own, sum(others) / count, rel_tol=1e-4, abs_tol=0.5 * (own > 180))
+        for count in (1, len(others))
+    )
+
+
+def _label(row: _Row, column: Column) -> str:
+    try:
+        return label(row.texts[column.at])
+    except InputError as error:
+        raise InputError(f"line {row.line}: {error}") from None
 
 
 def _position(columns: list[Column], hints: Hints) -> tuple[str, ...]:
@@ -108,7 +169,7 @@ def _columns(table: Table, hints: Hints) -> dict[str, Column]:
 
 
 def _read_column(key: str, column: Column, rows: list[_Row], mark: str, notes: list[str]) -> None:
-    texts = [label(row.texts[column.at], row.line) for row in rows]
+    texts = [_label(row, column) for row in rows]
     factor = scale(key, column) if key in NUMBERS else 1
     base = _tac_base(column, texts, notes) if key == "tac" else 10
     words = []
@@ -190,7 +251,7 @@ def _add_ids(table: Table, rows: list[_Row], hints: Hints) -> list[Column]:
         for at, row in enumerate(rows):
             row.fields["id"] = f"ru-{at}"
         return []
-    named = [["/".join(label(row.texts[c.at], row.line) for c in each) for row in rows] for each in choices]
+    named = [["/".join(_label(row, column) for column in each) for row in rows] for each in choices]
     columns, ids = max(zip(choices, named, strict=True), key=lambda choice: len(set(choice[1])))
     if "" in ids:
         raise InputError(f"line {rows[ids.index('')].line}: {titles(columns)} is empty; give every RU an id")

@@ -29,7 +29,7 @@ NUMBERS: dict[str, tuple[tuple[str, ...], dict[str, float]]] = {
     "sleep_w": (("sleep", "sleeppower"), _WATTS),
     "fronthaul_gbps": (
         ("fronthaul", "fronthaulcapacity"),
-        {"gbps": 1, "gbits": 1, "mbps": 1e-3, "mbits": 1e-3},
+        {"gbps": 1, "gbitps": 1, "gbits": 1, "mbps": 1e-3, "mbitps": 1e-3, "mbits": 1e-3},
     ),
     "nci": (("nci",), {}),
     "eci": (("eci",), {}),

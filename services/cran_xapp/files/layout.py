@@ -1,140 +1,143 @@
 """Which columns of a table of counters hold the time, the cell and each measurement."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import polars as pl
 
 from cran_xapp.errors import InputError, quoted
-from cran_xapp.files.table import SUMMARIES, Column, Hints, Table, find, fold, label, titled, titles
-from cran_xapp.files.times import ELAPSED_UNITS_S
+from cran_xapp.files import titles as known
+from cran_xapp.files.cells import RuFinder
+from cran_xapp.files.sources import Source, find_sources, wide_sources
+from cran_xapp.files.table import Column, Hints, Table, find, titled
 
-# Folded names, the best first.
-END_NAMES = ("endtime", "periodendtime", "ropendtime", "intervalend", "end", "measuredat")
-TIME_NAMES = (
-    *("timestamp", "datetime", "starttime", "periodstarttime", "ropstarttime", "begintime", "intervalstart"),
-    *("time", "timeutc", "timestamputc", "collecttime", "colletstarttime", "start", "ts", "zeit", "uhrzeit"),
-    *END_NAMES,
-    *("hour", "date", "day", "datum", "unixtime", "epoch", "t", "times", "elapseds", "seconds", "minute"),
-    *("minutes", "hours", "timemin", "timeh"),
-)
-DATE_NAMES = ("date", "day", "datum")
-STATION_NAMES = (
-    *("bs", "basestation", "station", "stationid", "siteid", "site", "sitename"),
-    *("gnb", "gnbid", "gnbname", "enb", "enbid", "node", "nodeid", "ne", "nename", "managedelement"),
-)
-CELL_NAMES = (
-    *("ru", "ruid", "runame", "cell", "cellid", "cellname", "nrcelldu", "nrcell", "nrcellcu"),
-    *("measobjldn", "object", "sector", "sectorid", "id", "name"),
-)
-# The standard counter of TS 28.552, which is in percent for the loads, and then everyday names.
-MEASUREMENTS = {
-    "load": ("rruprbtotdl", "load", "ruload", "dlload", "cellload", "prbutil", "dlprbutil", "prbutilization",
-             "prbutilisation", "prbusage", "dlprbusage", "utilization", "utilisation"),
-    "ul_load": ("rruprbtotul", "ulload", "ulprbutil", "ulprbusage"),
-    "users": ("rrcconnmean", "connected", "users", "connectedusers", "ues"),
-    "fh_load": ("fhload",),
-    "fh_mbps": ("fhmbps", "fronthaulmbps"),
-}  # fmt: skip
-HINT_KEYS = ("time", "cell", *MEASUREMENTS, "unit", "date_order")
-EXPECTED = "a time column, such as `time` or `timestamp` (or name it with --csv time=COLUMN)"
-_PERCENT = ("pct", "percent")
-_SUFFIXES = ("", *_PERCENT)
-_STANDARD_IN_TITLE = re.compile(r"(?i)RRU[._ ]PrbTot[DU]l|RRC[._ ]ConnMean")
-_LOOKS_LIKE_A_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b|\d\d?:\d\d\b")
-
-
-class Source(NamedTuple):
-    column: Column
-    measurement: str
-    percent: bool
-    cell: str | None  # in a wide table; in a long one, each row names its cell
+HEADER_NEEDS = "a time column, such as `time` or `timestamp` (or name it with --csv time=COLUMN)"
+MAX_COUNTERS = 20_000
+_LOOKS_LIKE_A_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(\b|T)|\d\d?:\d\d\b")
+_TIME_PARTS = {
+    "date": known.DATE_NAMES,
+    "hour": known.HOUR_NAMES,
+    "minute": known.MINUTE_NAMES,
+    "month": ("month", "monthid"),
+    "year": ("year", "yearid"),
+    "end": known.END_NAMES,
+    "period": known.PERIOD_NAMES,
+}
 
 
 @dataclass(frozen=True)
 class Layout:
-    date: Column | None  # where the date stands apart from the time of day
-    time: Column
-    cell: list[Column]  # none in a wide table
+    table: Table
+    times: dict[str, Column]  # "time", and any of `_TIME_PARTS`
+    names: dict[str, list[Column]]  # the columns that may be each field of a `Cell`; none in a wide table
+    flags: list[Column]
     sources: list[Source]
+    counter: Column | None  # in a table with a row for each counter
 
     @property
-    def time_unit(self) -> str:
-        return self.time.unit if self.time.unit in ELAPSED_UNITS_S else self.time.name
+    def cell_columns(self) -> list[Column]:
+        return [*dict.fromkeys(column for columns in self.names.values() for column in columns)]
 
 
 def is_header(columns: list[Column], hints: Hints) -> bool:
     if any(_LOOKS_LIKE_A_TIME.match(column.title) for column in columns):
         return False
     if "time" in hints:
-        return titled(columns, hints["time"]) is not None
-    return find(columns, TIME_NAMES) is not None or (
-        not columns[0].title and all(c.title for c in columns[1:])
-    )
+        return bool(titled(columns, hints["time"]) or titled(columns, hints["time"].split("+")[-1]))
+    unnamed_first = not columns[0].title and all(column.title for column in columns[1:])  # as pandas writes
+    return unnamed_first or find(columns, known.TIME_NAMES) is not None
 
 
-def read_layout(table: Table, hints: Hints, wanted: tuple[str, ...], ru_ids: Iterable[str]) -> Layout:
+def read_layout(table: Table, hints: Hints, wanted: Collection[str], finder: RuFinder) -> Layout:
     """A table is long if it has a column of cells, and otherwise wide, with a column for each cell."""
-    if hints.get("unit", "percent") not in ("percent", "fraction"):
-        raise InputError(f"unit is {quoted(hints['unit'])}; use percent or fraction", "--csv")
-    # pandas leaves the time column of a wide table without a name.
-    time = table.column("time", TIME_NAMES, hints) or table.columns[0]
-    date = find(table.columns, DATE_NAMES)
-    if "cell" in hints:
-        cell = [table.named(title) for title in hints["cell"].split("+")]
-    else:
-        found = (find(table.columns, names) for names in (STATION_NAMES, CELL_NAMES, ["nci"]))
-        cell = [column for column in found if column]
-    sources = [
-        Source(column, measurement, _in_percent(column, hints), None if cell else "cell")
-        for measurement in wanted
-        if (column := _measured(table, measurement, hints))
-    ]
     # An RU may have a name such as `station` or `end`, which otherwise says what a column is for.
-    ru_names = set(map(fold, ru_ids))
-    rus = {column for column in table.columns if fold(column.title) in ru_names}
-    if rus.issuperset(cell) and not any(source.measurement == "load" for source in sources):
-        cell = []
-        sources = [each for each in _wide_sources(table, time, rus, hints) if each.measurement in wanted]
-    if not any(source.measurement == "load" for source in sources):
-        counts = any(column.name.startswith("rruprb") for column in table.columns)
-        raise InputError(
-            f"no column of {titles(table.columns)} is the load; name it RRU.PrbTotDl (percent) or load "
-            "(0 to 1), or add --csv load=COLUMN" + ("; PRB counts do not give the load" if counts else "")
-        )
-    return Layout(None if date == time else date, time, cell, sources)
+    rus = {column for column in table.columns if finder.named(column.title) is not None}
+    plain = [column for column in table.columns if column not in rus]
+    times = _times(table, plain, hints)
+    flags = [column for column in plain if column.name in known.FLAGS]
+    counter, value = (
+        table.column("counter", known.COUNTER_NAMES, hints),
+        table.column("value", known.VALUE_NAMES, hints),
+    )
+    if not (counter and value):
+        counter = value = None
+    taken = {*times.values(), *flags, counter, value}
+    measured = _column_for_each_counter(table, counter, value) if counter and value else table
+    sources = find_sources(measured, hints, wanted)
+    taken |= {column for source in sources for column in source.columns}
+    has_load = any(source.measurement == "load" for source in sources)
+    names = _names(
+        table, [each for each in (table.columns if has_load else plain) if each not in taken], hints, finder
+    )
+    if names or counter or has_load:
+        sources = [source._replace(cell=None if names else "cell") for source in sources]
+    else:
+        columns = [each for each in table.columns if each not in taken or each in rus - {times["time"]}]
+        sources = [each for each in wide_sources(columns, rus, hints) if each.measurement in wanted]
+        sources = _without_words(table, sources)
+    return Layout(measured, times, names, flags, sources, counter)
 
 
-def _measured(table: Table, measurement: str, hints: Hints) -> Column | None:
-    names = [name + suffix for name in MEASUREMENTS[measurement] for suffix in _SUFFIXES]
-    column = table.column(measurement, names, hints)
-    alike = [other for other in table.columns if column and other.name == column.name]
-    if len(alike) > 1 and measurement not in hints:
-        raise InputError(f"any of {titles(alike)} may be meant; choose with --csv {measurement}=COLUMN")
-    return column
+def _times(table: Table, plain: list[Column], hints: Hints) -> dict[str, Column]:
+    if "time" in hints and not titled(table.columns, hints["time"]):
+        date, _, clock = hints["time"].rpartition("+")
+        told = {"time": table.named(clock), "date": table.named(date)}
+    else:
+        told = {"time": table.column("time", known.TIME_NAMES, hints) or table.columns[0]}
+    found = {part: find(plain, names) for part, names in _TIME_PARTS.items()}
+    return {part: each for part, each in found.items() if each and each not in told.values()} | told
 
 
-def _in_percent(column: Column, hints: Hints) -> bool:
-    if "unit" in hints:
-        return hints["unit"] == "percent"
-    return "rruprbtot" in fold(column.title) or column.unit in _PERCENT or column.name.endswith(_PERCENT)
+def _names(table: Table, free: list[Column], hints: Hints, finder: RuFinder) -> dict[str, list[Column]]:
+    def among(names: tuple[str, ...]) -> list[Column]:
+        return sorted((each for each in free if each.name in names), key=lambda each: names.index(each.name))
+
+    def holds_rus(column: Column) -> bool:
+        texts = table.sample[str(column.at)].drop_nulls()
+        words = texts.filter(texts.str.contains(r"\pL")).unique()
+        return any(finder(finder.cell("", text, "", "")) is not None for text in words)
+
+    names = {"nci": among(("nci",)), "eci": among(("eci",))}
+    if "cell" in hints:
+        whole = titled(table.columns, hints["cell"])
+        *stations, own = [whole] if whole else map(table.named, hints["cell"].split("+"))
+        names |= {"joined": stations, "own": [own]}
+    else:
+        stations, own_names = among(known.STATION_NAMES), among(known.CELL_NAMES)
+        words = table.sample.select(pl.col(pl.String).str.contains(r"\pL").any()).row(0, named=True)
+        others = [each for each in free if words[str(each.at)] and each not in stations + own_names]
+        own_names += filter(holds_rus, others)
+        names |= {"station": stations, "own": own_names or among(known.VAGUE_CELL_NAMES)}
+    return {field: columns for field, columns in names.items() if columns}
 
 
-def _wide_sources(table: Table, time: Column, rus: set[Column], hints: Hints) -> list[Source]:
-    """Titles are cells, or cells with a standard counter's name, as in `ru-1 RRU.PrbTotDl`."""
-    no_cells = ("", *TIME_NAMES, *SUMMARIES, *MEASUREMENTS["users"], "unnamed0")
-    columns = [each for each in table.columns if each != time and (each in rus or each.name not in no_cells)]
-    by_standard_name = {names[0]: measurement for measurement, names in MEASUREMENTS.items()}
-    standard = {column: match for column in columns if (match := _STANDARD_IN_TITLE.search(column.title))}
-    sources = []
-    for column in standard or columns:
-        measurement, cell = "load", re.sub(r"(?i)[(\[](%|percent|load)[)\]]$|%$", "", column.title)
-        if match := standard.get(column):
-            measurement, cell = (
-                by_standard_name[fold(match[0])],
-                cell.replace(match[0], "").strip(" .:/_|()[]"),
-            )
-        elif column not in rus:
-            cell = re.sub(r"(?i)^load[ _.]|[ _.]load ?$", "", cell)
-        sources.append(Source(column, measurement, _in_percent(column, hints), label(cell, 1)))
-    return sources
+def _column_for_each_counter(table: Table, counter: Column, value: Column) -> Table:
+    """Each counter gains a column, which is empty in the rows of the others."""
+    distinct = table.rows.select(counter.text.drop_nulls().unique()).head(MAX_COUNTERS + 1)
+    names = sorted(distinct.collect(engine="streaming").to_series())
+    if len(names) > MAX_COUNTERS:
+        raise InputError(f"column {quoted(counter.title)} names over {MAX_COUNTERS:,} counters; export fewer")
+    columns = [Column.of(*each) for each in enumerate(names, len(table.columns))]
+    texts = {
+        str(column.at): pl.when(counter.text == name).then(value.text)
+        for column, name in zip(columns, names, strict=True)
+    }
+    return replace(table, columns=table.columns + columns, rows=table.rows.with_columns(**texts))
+
+
+def _without_words(table: Table, sources: list[Source]) -> list[Source]:
+    """A wide table may have a column of remarks."""
+    texts = pl.col([str(source.over[0].at) for source in sources])
+    words = texts.str.contains(r"^\s*\pL\D*$") & ~texts.str.contains(
+        r"(?i)^\s*(inf|n/?a|nan|nil|null|none)\s*$"
+    )
+    first = (
+        table.sample.head(1).select(words).row(0)
+        if sources and table.sample.height
+        else [False] * len(sources)
+    )
+    for source, remark in zip(sources, first, strict=True):
+        if remark:
+            table.notes.append(f"column {quoted(source.over[0].title)} holds words, and is left out")
+    return [source for source, remark in zip(sources, first, strict=True) if not remark]

@@ -5,9 +5,10 @@ from itertools import cycle
 
 import numpy as np
 
-from cran_xapp.errors import listed
-from cran_xapp.files.series import Cell, Series
-from cran_xapp.files.table import fold
+from cran_xapp.errors import InputError, listed, quoted
+from cran_xapp.files.cells import RuFinder
+from cran_xapp.files.series import MAX_GRID, Series
+from cran_xapp.files.titles import SHARES
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
 
@@ -15,31 +16,32 @@ CellsOfRus = list[list[int]]  # for each RU, positions in the series' cells
 
 
 def match_cells(series: Series, site: Site, notes: list[str]) -> CellsOfRus:
-    """By id, or by NR cell identity. Letter case and punctuation count only where they tell RUs apart."""
-    folded = [_loose(ru_id) for ru_id in site.ru_ids]
-    by_folded = {key: ru for ru, key in enumerate(folded) if key and folded.count(key) == 1}
-    by_nci = {str(ru.nci): at for at, ru in enumerate(site.rus) if ru.nci is not None}
-
-    def ru_of(cell: Cell) -> int | None:
-        parts = [part.rpartition("=")[2] for part in cell.parts]  # the last step of a distinguished name
-        # A station that is an RU's id may have a sector 1, which is not the RU with the id 1.
-        for name in (cell.name, "/".join(parts), *parts):
-            if (ru := site.ru_index.get(name, by_folded.get(_loose(name)))) is not None:
-                return ru
-        return by_nci.get(cell.nci)
-
+    """By id, or by cell identity. An RU whose cells have no load gets none."""
+    finder, has_load = RuFinder(site), _measurements(series) > 0
     cells: CellsOfRus = [[] for _ in site.rus]
-    for at in np.flatnonzero(_measurements(series)).tolist():
-        if (ru := ru_of(series.cells[at])) is not None:
+    for at, cell in enumerate(series.cells):
+        if (ru := finder(cell)) is not None:
             cells[ru].append(at)
-    if shared := [site.ru_ids[ru] for ru, own in enumerate(cells) if len(own) > 1]:
+    shared = []
+    for ru, own in enumerate(cells):
+        loaded = [at for at in own if has_load[at]]
+        if not loaded:
+            own.clear()
+        elif len(loaded) > 1 and (~np.isnan(series.values["load"][:, loaded])).sum(axis=1).max() > 1:
+            if any(finder.named(series.cells[at].station) != ru for at in loaded):
+                raise InputError(
+                    f"the cells {listed((quoted(series.cells[at].name) for at in loaded), 3)} all match the RU "
+                    f"{quoted(site.ru_ids[ru])}; give the RU the whole name of one, or its nci or eci"
+                )
+            shared.append(site.ru_ids[ru])
+    matched = sum(int(has_load[own].sum()) for own in cells)
+    notes.append(
+        f"{matched:,} of the {has_load.sum():,} cells with a load match "
+        f"{sum(map(bool, cells)):,} of the site's {len(cells):,} RUs"
+    )
+    if shared:
         notes.append(f"several cells belong to each of {listed(shared)}: loads are averaged, and users added")
     return cells
-
-
-def _loose(name: str) -> str:
-    """Folded, but with numbers kept apart: station 1's cell 11 is not RU 111."""
-    return "/".join(map(fold, re.split(r"(?<=\d)[\W_]+(?=\d)", name)))
 
 
 def pair_the_rest(series: Series, site: Site, cells: CellsOfRus, notes: list[str]) -> CellsOfRus:
@@ -56,10 +58,10 @@ def pair_the_rest(series: Series, site: Site, cells: CellsOfRus, notes: list[str
     taken = {at for own in cells for at in own}
     order = [at for at in usable if at not in taken] + [at for at in usable if at in taken]
     paired = dict(zip(lacking, cycle(order)))
-    pairs = listed((f"{site.ru_ids[ru]} = {series.cells[at].name}" for ru, at in paired.items()), 16)
+    pairs = listed((f"{site.ru_ids[ru]} = {series.cells[at].name}" for ru, at in paired.items()), 10)
     repeats = ", and some repeat" if len(lacking) > len(set(order) - taken) else ""
     notes.append(
-        f"no cell has the id of {len(lacking)} of the {len(cells)} RUs, "
+        f"no cell has the id of {len(lacking):,} of the {len(cells):,} RUs, "
         f"so cells are paired with them in order of name{repeats}: {pairs}"
     )
     return [own or [paired[ru]] for ru, own in enumerate(cells)]
@@ -67,12 +69,18 @@ def pair_the_rest(series: Series, site: Site, cells: CellsOfRus, notes: list[str
 
 def by_ru(series: Series, measurement: str, cells: CellsOfRus) -> Floats:
     """Shape (intervals, RUs), NaN if not measured. An RU's cells share its load, and add up otherwise."""
-    values = np.full((len(series.intervals), len(cells)), np.nan)
+    if len(series.intervals) * len(cells) > MAX_GRID:
+        raise InputError(
+            f"the intervals times the site's RUs pass the limit of {MAX_GRID:,}; choose a shorter span"
+        )
+    grid = series.values[measurement]
+    values = grid.take([own[0] if own else 0 for own in cells], axis=1)
+    values[:, [not own for own in cells]] = np.nan
     for ru, own in enumerate(cells):
-        block = series.values[measurement][:, own]
-        count = (~np.isnan(block)).sum(axis=1)
-        divisor = count if measurement.endswith("load") else 1
-        np.divide(np.nansum(block, axis=1), divisor, out=values[:, ru], where=count > 0)
+        if len(own) > 1:
+            count = (~np.isnan(grid[:, own])).sum(axis=1)
+            divisor = count if measurement in SHARES else 1
+            np.divide(np.nansum(grid[:, own], axis=1), divisor, out=values[:, ru], where=count > 0)
     return values
 
 

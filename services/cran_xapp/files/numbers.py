@@ -7,7 +7,9 @@ from collections.abc import Iterable
 
 from cran_xapp.errors import InputError, quoted
 
-NOT_MEASURED = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "nil", "null", "none", "\\n", "#div/0!"})
+NOT_MEASURED = frozenset(
+    {"", "-", "--", "na", "n/a", "#n/a", "nan", "nil", "null", "none", "\\n", "#div/0!", "/0"}
+)
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 # 1,234 and 1.234 are a thousand and more in one country, and little over one in another.
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -41,7 +43,9 @@ def parse_number(text: str, mark: str | None = None) -> float:
         return math.nan
     if _EITHER_WAY.fullmatch(tidy):
         if mark == "":
-            raise InputError(f"{quoted(text)} may have decimals or thousands; write no thousands separators")
+            raise InputError(
+                f"{quoted(text)} may have decimals or thousands; add --csv decimal=. or --csv decimal=,"
+            )
         if mark and mark not in tidy:
             tidy = re.sub("[.,]", "", tidy)
     elif grouped := _GROUPED.fullmatch(tidy):

@@ -1,241 +1,257 @@
-"""Counters over time, from a long or a wide table."""
+"""Counters over time, from the files of an export."""
 
-import math
-import re
-from array import array
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from functools import partial
-from itertools import chain, islice
-from operator import itemgetter
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cache, partial
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
-from cran_xapp.errors import InputError, quoted
-from cran_xapp.files.layout import END_NAMES, EXPECTED, HINT_KEYS, Layout, Source, is_header, read_layout
-from cran_xapp.files.layout import MEASUREMENTS as ALL_MEASUREMENTS
-from cran_xapp.files.numbers import decimal_mark, parse_number
-from cran_xapp.files.table import SUMMARIES, Hints, Table, check_hints, label, open_table, titles
-from cran_xapp.files.times import DAY_S, interval_s, parse_times
+from cran_xapp.errors import InputError, listed, quoted
+from cran_xapp.files import sources
+from cran_xapp.files.cells import Cell, RuFinder
+from cran_xapp.files.grid import Part, fill_grid
+from cran_xapp.files.layout import HEADER_NEEDS, Layout, is_header, read_layout
+from cran_xapp.files.opening import naming, open_tables
+from cran_xapp.files.periods import SAY_PERIOD, interval_s
+from cran_xapp.files.readings import Indices, Readings, read_rows
+from cran_xapp.files.table import Column, Hints, Wanted, check_hints, choice, titles
+from cran_xapp.files.times import DAY_S
+from cran_xapp.files.titles import UNITS
+from cran_xapp.ran.hours import TimeZone
 from cran_xapp.ran.model import Floats
+from cran_xapp.ran.site import Site
 
 MAX_GRID = 50_000_000  # intervals times cells
-MAX_AMOUNT = 1_000_000
-MARK_WITHIN_FIELDS = 5000  # the first ones, which tell whether 1,250 has decimals or thousands
-_NUMERAL = re.compile(r"[\d., ]+")
-_CLOCK = re.compile(r"(?i)\d\d?(:| ?[ap]m)")
-_WORDS = re.compile(r"(?i)(?!inf)[^\W\d]\D*")
-
-Indices = NDArray[np.int64]
-
-
-@dataclass(frozen=True)
-class Cell:
-    parts: tuple[str, ...]  # such as the station and its sector
-    nci: str = ""
-
-    @property
-    def name(self) -> str:
-        return "/".join(self.parts) or self.nci
+MEASUREMENTS = tuple(UNITS)
+HINT_KEYS = (
+    "time",
+    "cell",
+    "counter",
+    "value",
+    *sources.HINT_KEYS,
+    "period",
+    "time_zone",
+    "date_order",
+    "repeats",
+)
+_STEP_ROWS = 100_000  # about this many tell the usual step
 
 
 @dataclass(frozen=True)
 class Series:
+    """`values` has an array of (intervals, cells) for each measurement in the files, NaN if not measured.
+
+    `load`, `ul_load`, `fh_load` and `sleep_share` run from 0 to 1; the last is the share of the interval
+    that the vendor's own saving was on. `dl_mbps` and `power_w` are means, also where a file has totals.
+    """
+
     start: datetime
     interval_s: float
     marks_end: bool  # whether a time is its interval's end, not its start
-    intervals: Indices  # those that have any row, counted from `start`
+    intervals: NDArray[np.int64]  # those that have any row, counted from `start`
     cells: list[Cell]
-    values: dict[str, Floats]  # by measurement: (intervals, cells), loads from 0 to 1, NaN if not measured
+    values: dict[str, Floats]
     notes: list[str]
 
     def time(self, interval: int) -> datetime:
         return self.start + timedelta(seconds=interval * self.interval_s)
 
 
-@dataclass(frozen=True)
-class _Rows:
-    lines: Indices
-    times_s: Floats
-    cell_of: Indices  # (rows, sources)
-    values: Floats  # (rows, sources)
-    cells: list[Cell]
-
-
 def read_series(
-    path: Path,
+    paths: Path | Sequence[Path],
     hints: Hints,
-    wanted: tuple[str, ...] = tuple(ALL_MEASUREMENTS),
-    lone_interval_s: float = 900,
-    ru_ids: Iterable[str] = (),
+    site: Site | None = None,
+    wanted: Collection[str] = MEASUREMENTS,
+    span: tuple[str | None, str | None] = (None, None),
 ) -> Series:
-    """`lone_interval_s` is the period of a file in which no cell has two times."""
+    """The `site` tells which column names the cells, the time zone, and the period of a file with one time.
+
+    `span` keeps the intervals that start from its first time and before its second, as a user writes them.
+    """
     check_hints(hints, HINT_KEYS)
-    with open_table(path, partial(is_header, hints=hints), EXPECTED) as table:
-        layout = read_layout(table, hints, wanted, ru_ids)
-        rows = _read_rows(table, layout, hints)
-        period_s = _period_s(rows) or lone_interval_s
-        start_s = float(rows.times_s.min())
-        slots = np.floor((rows.times_s - start_s) / period_s + 0.5).astype(np.int64)
-        intervals, interval_of = np.unique(slots, return_inverse=True)
-        if len(intervals) * len(rows.cells) > MAX_GRID:
-            raise InputError(f"its intervals times its cells pass the limit of {MAX_GRID:,}; split it")
-        values = {
-            measurement: _grid(rows, layout, measurement, interval_of, table.notes)
-            for measurement in dict.fromkeys(source.measurement for source in layout.sources)
-        }
-        if np.isnan(values["load"]).all():
-            columns = [source.column for source in layout.sources if source.measurement == "load"]
-            raise InputError(f"there is no load in {titles(columns)}")
-        start, marks_end = datetime.fromtimestamp(start_s, UTC), layout.time.name in END_NAMES
-        return Series(start, period_s, marks_end, intervals, rows.cells, values, table.notes)
+    choice(hints, "repeats", ("add", "same"))
+    zone, finder, names = _zone(hints, site), RuFinder(site), sources.counter_names(hints)
+    from_s, to_s = _bound_s(span[0], zone, "--from", -np.inf), _bound_s(span[1], zone, "--to", np.inf)
+    is_counter = cache(lambda name: Column.of(0, name).name in names)
+    looked_for = Wanted(partial(is_header, hints=hints), HEADER_NEEDS, is_counter)
+    tables = open_tables([paths] if isinstance(paths, Path) else paths, hints, looked_for)
+    files = [file for table in tables for file in table.files]
+    layouts, read = [], []
+    for table in tables:
+        with naming(*table.files):
+            layouts.append(read_layout(table, hints, wanted, finder))
+    with naming(*files):
+        _check_found(layouts, hints, wanted)
+    for layout in layouts:
+        with naming(*layout.table.files):
+            if layout.sources:
+                read.append(read_rows(layout, hints, finder, zone))
+            else:
+                layout.table.notes.append(f"nothing is read from {listed(layout.table.files, 1)}")
+    notes = [*map(_how_read, read), *(note for table in tables for note in table.notes)]
+    with naming(*files):
+        return _series(read, site.epoch_s if site else 900, from_s, to_s, hints, zone, notes)
 
 
-def _read_rows(table: Table, layout: Layout, hints: Hints) -> _Rows:
-    """One pass. Each distinct time and cell is kept once, and everything else as packed numbers."""
-    time_of = itemgetter(*(column.at for column in (layout.date, layout.time) if column))
-    cell_of = itemgetter(*(column.at for column in layout.cell)) if layout.cell else lambda row: ""
-    times: dict[str | tuple[str, str], int] = {}
-    keys: dict[str | tuple[str, ...], int] = {}
-    lines, time_at, key_at, values = array("q"), array("q"), array("q"), array("d")
-    sources = [(source.column.at, _top(source), source) for source in layout.sources]
-    remarks: set[int] = set()
-    rest = iter(table)
-    head = list(islice(rest, 1 + MARK_WITHIN_FIELDS // len(sources)))
-    numbers = (row[at].rstrip("% ") for _, row in head for at, _, _ in sources)
-    mark = decimal_mark(filter(_NUMERAL.fullmatch, numbers), table.separator)
-    to_python = str.maketrans(",.", ".,") if mark == "," else {}
-    for line, row in chain(head, rest):
-        lines.append(line)
-        time_at.append(times.setdefault(time_of(row), len(times)))
-        key_at.append(keys.setdefault(cell_of(row), len(keys)))
-        for at, top, source in sources:
-            try:
-                value = float(row[at].replace(",", ".") if top <= 100 else row[at].translate(to_python))
-            except ValueError:
-                value = math.nan
-            if not 0 <= value <= top:
-                value = _unusual(row[at], source, line, table, mark, remarks)
-            values.append(value)
-
-    line_of, time_index, key_index = np.asarray(lines), np.asarray(time_at), np.asarray(key_at)
-    texts = [_time_text(time) for time in times]
-    first_lines = dict(zip(texts, line_of[np.unique(time_index, return_index=True)[1]].tolist(), strict=True))
-    parsed = parse_times(first_lines, layout.time_unit, hints.get("date_order"), table.notes)
-    seconds = dict(zip(first_lines, parsed.tolist(), strict=True))
-    if layout.cell:
-        key_lines = line_of[np.unique(key_index, return_index=True)[1]].tolist()
-        named = [_cell(key, layout, line) for key, line in zip(keys, key_lines, strict=True)]
-        name_at = key_index[:, None]
-    else:
-        named = [Cell((source.cell or "",)) for source in layout.sources]
-        name_at = np.arange(len(named))[None]
-    cells = {cell: at for at, cell in enumerate(dict.fromkeys(named))}
-    grid = np.asarray(values).reshape(len(lines), -1)
-    grid /= [100 if _top(source) == 100 else 1 for source in layout.sources]
-    cell_at = np.broadcast_to(np.array([cells[cell] for cell in named])[name_at], grid.shape)
-    return _Rows(line_of, np.array([seconds[text] for text in texts])[time_index], cell_at, grid, list(cells))
-
-
-def _top(source: Source) -> float:
-    return MAX_AMOUNT if not source.measurement.endswith("load") else 100 if source.percent else 1
-
-
-def _unusual(text: str, source: Source, line: int, table: Table, mark: str, remarks: set[int]) -> float:
-    """A field that is not a plain number within its range. `remarks` gathers the columns of words."""
-    if not text or source.column.at in remarks:
-        return math.nan
-    top, number = _top(source), text.strip().removesuffix("%")
-    where = f"line {line}, column {quoted(source.column.title)}"
+def _zone(hints: Hints, site: Site | None) -> tzinfo:
+    name = hints.get("time_zone") or (site.time_zone if site else None) or "UTC"
     try:
-        value = parse_number(number, mark if mark and top > 100 else None)
-    except InputError as error:
-        if source.cell and line == table.first_line and _WORDS.fullmatch(text.strip()):
-            remarks.add(source.column.at)
-            table.notes.append(f"column {quoted(source.column.title)} holds words, and is left out")
-            return math.nan
-        raise InputError(f"{where}: {error}") from None
-    if top == 1 and number != text.strip():
-        value /= 100
-    if value < 0:
-        raise InputError(f"{where}: {quoted(text)} is negative; leave the field empty if it was not measured")
-    if value > top:
-        mend = (
-            "if the loads are in percent, add --csv unit=percent" if top == 1 else "check the column's unit"
-        )
-        raise InputError(f"{where}: {quoted(text)} is above {top:,}; {mend}")
-    return value
+        return ZoneInfo(TypeAdapter(TimeZone).validate_python(name)) if name != "UTC" else UTC
+    except ValueError:
+        raise InputError(f"{quoted(name)} is no time zone; use one such as Europe/Berlin", "--csv") from None
 
 
-def _time_text(time: str | tuple[str, str]) -> str:
-    if isinstance(time, str):
-        return time.strip()
-    date, clock = map(str.strip, time)
-    if clock.isdecimal() and len(clock) <= 2:
-        clock += ":00"
-    # Beside a whole timestamp, a column of dates adds nothing.
-    return f"{date} {clock}" if _CLOCK.match(clock) else clock
-
-
-def _cell(key: str | tuple[str, ...], layout: Layout, line: int) -> Cell:
-    texts = [label(text, line) for text in ((key,) if isinstance(key, str) else key)]
-    if not any(texts):
-        raise InputError(f"line {line}: no cell is named in {titles(layout.cell)}")
-    nci = texts.pop() if layout.cell[-1].name == "nci" else ""
-    return Cell(tuple(filter(None, texts)), nci)
-
-
-def _period_s(rows: _Rows) -> float | None:
-    order = np.lexsort((rows.times_s, rows.cell_of[:, 0]))
-    steps_s = np.diff(rows.times_s[order])[np.diff(rows.cell_of[order, 0]) == 0]
-    if not steps_s.any():
-        steps_s = np.diff(np.unique(rows.times_s))
-    if not steps_s.any():
-        return None
-    period_s = interval_s(steps_s[steps_s > 0])
-    if not 0.001 <= period_s <= DAY_S:
-        raise InputError(f"its times are {period_s:g} s apart; give intervals from a millisecond to a day")
-    return period_s
-
-
-def _grid(rows: _Rows, layout: Layout, measurement: str, interval_of: Indices, notes: list[str]) -> Floats:
-    sources = [at for at, source in enumerate(layout.sources) if source.measurement == measurement]
-    values = rows.values[:, sources]
-    spots = (interval_of[:, None] * len(rows.cells) + rows.cell_of[:, sources]).ravel()
-    measured = np.flatnonzero(~np.isnan(values))
-    spots, values = spots[measured], values.ravel()[measured]
-    size = (int(interval_of.max()) + 1) * len(rows.cells)
-    counts = np.bincount(spots, minlength=size)
-    if (shared := counts[spots] > 1).any():
-        _refuse_conflicts(rows, spots[shared], values[shared], measured[shared] // len(sources))
-        if measurement == "load":
-            notes.append(
-                f"{shared.sum():,} loads share their cell and interval with another, and are averaged"
-            )
-    with np.errstate(invalid="ignore"):
-        grid = (np.bincount(spots, values, size) / counts).reshape(-1, len(rows.cells)).round(12)
-    grid[:, [cell.name.lower() in SUMMARIES for cell in rows.cells]] = np.nan
-    first = layout.sources[sources[0]]
-    if measurement == "load" and first.percent and 0 < values.max(initial=0) <= 0.01:
-        notes.append(
-            "the loads are read as percent, and none is above 1%; for 0 to 1, add --csv unit=fraction"
-        )
-    return np.asarray(grid)
-
-
-def _refuse_conflicts(rows: _Rows, spots: Indices, values: Floats, row_of: Indices) -> None:
-    times_s = rows.times_s[row_of]
-    order = np.lexsort((times_s, spots))
-    clash = (np.diff(spots[order]) == 0) & (np.diff(times_s[order]) == 0) & (np.diff(values[order]) != 0)
-    if clash.any():
-        pair = order[clash.argmax() :][:2]
-        first, second = rows.lines[row_of[pair]]
-        where = f"line {first} gives" if first == second else f"lines {first} and {second} give"
+def _bound_s(text: str | None, zone: tzinfo, option: str, default: float) -> float:
+    try:
+        time = None if text is None else datetime.fromisoformat(text)
+    except ValueError:
         raise InputError(
-            f"{where} {quoted(rows.cells[spots[pair[0]] % len(rows.cells)].name)} two values for one time; "
-            "remove one, name the columns that tell cells apart (--csv cell=COLUMN+COLUMN), "
-            "or, if the clocks went back, export the times in UTC"
+            f"{quoted(text)} is no time; write it as in 2026-03-14 or 2026-03-14T09:00", option
+        ) from None
+    return time.replace(tzinfo=time.tzinfo or zone).timestamp() if time else default
+
+
+def _check_found(layouts: list[Layout], hints: Hints, wanted: Collection[str]) -> None:
+    found = {
+        source.measurement for layout in layouts for source in layout.sources if source.cell in (None, "cell")
+    }
+    columns = layouts[0].table.columns
+    for measurement, formula in sources.hinted(hints).items():
+        if measurement in wanted and measurement not in found:
+            raise InputError(f"there is no column {quoted(formula)}; its columns are {titles(columns)}")
+    if not any(source.measurement == "load" for layout in layouts for source in layout.sources):
+        counts = any("prb" in column.name and "used" in column.name for column in columns)
+        raise InputError(
+            f"none of {titles(columns)} is known as the downlink load; name it with --csv load=COLUMN"
+            + (
+                ". PRB counts do not give the load, unless you add --csv load=USED/AVAILABLE"
+                if counts
+                else ""
+            )
         )
+
+
+def _how_read(readings: Readings) -> str:
+    layout, files = readings.layout, [*dict.fromkeys(Path(file).name for file in readings.layout.table.files)]
+    parts = [f"time = {titles(readings.clock.columns) or 'the first column'}"]
+    if layout.names:
+        parts += [f"cell = {titles(readings.cell_columns)}", *map(str, layout.sources)]
+    else:
+        kinds = {(source.measurement, source.unit): source for source in reversed(layout.sources)}
+        parts += [f"{source} and so on for each cell" for source in reversed(kinds.values())]
+    used = {*readings.clock.columns, *readings.cell_columns, *readings.numbers, *layout.flags, layout.counter}
+    unused = [
+        each for each in layout.table.columns if each.title and each not in used and each.name != "value"
+    ]
+    if unused and layout.table.kind != "3gpp":
+        parts.append(f"not used: {listed((quoted(each.title) for each in unused), 6)}")
+    return f"{listed(files, 1)}: {'; '.join(parts)}"
+
+
+def _series(
+    read: list[Readings],
+    lone_s: float,
+    from_s: float,
+    to_s: float,
+    hints: Hints,
+    zone: tzinfo,
+    notes: list[str],
+) -> Series:
+    period_s, why = _period_s(read, lone_s, zone)
+    marks_end = all(each.clock.marks_end and not each.clock.period_s for each in read)
+    starts_s = []
+    for each in read:
+        own_s = each.times_s - period_s * each.clock.marks_end
+        starts_s.append(np.where((own_s >= from_s - 0.002) & (own_s < to_s - 0.002), own_s, np.nan))
+    if np.isnan(all_s := np.concatenate(starts_s)).all():
+        first, last = (_shown(pick([pick(each.clock.times_s) for each in read]), zone) for pick in (min, max))
+        raise InputError(f"no interval starts between --from and --to; its times run from {first} to {last}")
+    start_s = float(np.nanmin(all_s))
+    start_s = round(start_s, 2 if period_s >= 1 else 6)  # a spreadsheet may give 09:14:59.999
+    slots = [np.floor((own_s - start_s) / period_s + 0.5) for own_s in starts_s]
+    intervals = np.unique(np.concatenate(slots)[~np.isnan(all_s)]).astype(np.int64)
+    wide = (
+        Cell(own=source.cell) for each in read for source in each.layout.sources if source.cell is not None
+    )
+    cells = sorted({*wide, *(cell for each in read if each.layout.names for cell in each.cells if cell)})
+    if len(intervals) * len(cells) > MAX_GRID:
+        raise InputError(
+            f"its intervals times its cells pass the limit of {MAX_GRID:,}; choose a shorter span"
+        )
+    parts: dict[str, list[Part]] = {}
+    for each, own in zip(read, slots, strict=True):
+        for part in _parts(each, np.where(np.isnan(own), -1, np.searchsorted(intervals, own)), cells):
+            parts.setdefault(part.source.measurement, []).append(part)
+    values = {
+        name: fill_grid(each, len(intervals), cells, period_s, hints, notes) for name, each in parts.items()
+    }
+    if np.isnan(np.fmax.reduce(values["load"], axis=None)):
+        raise InputError(f"there is no load in {titles(part.source.over[0] for part in parts['load'])}")
+    first, last = (_shown(start_s + period_s * at, zone) for at in (0, int(intervals[-1]) + 1))
+    local = [f"; times with no offset are read as {each.clock.zone}" for each in read if each.clock.zone]
+    notes.insert(
+        len(read),
+        f"{len(intervals):,} intervals of {period_s:g} s ({why}), {first} to {last}{''.join(local[:1])}",
+    )
+    start = datetime.fromtimestamp(start_s + period_s * marks_end, UTC)
+    return Series(start, period_s, marks_end, intervals, cells, values, [*dict.fromkeys(notes)])
+
+
+def _shown(time_s: float, zone: tzinfo) -> str:
+    return f"{datetime.fromtimestamp(time_s, zone):%d %b %Y %H:%M %Z}"
+
+
+def _parts(readings: Readings, interval_of_time: Indices, cells: list[Cell]) -> list[Part]:
+    places: dict[Cell | None, int] = {cell: at for at, cell in enumerate(cells)}
+    offsets = np.where(interval_of_time < 0, -MAX_GRID, interval_of_time * len(cells)).astype(np.int32)
+    spots = offsets.take(readings.time_of)
+    if readings.layout.names:
+        spots += np.array([places.get(cell, -MAX_GRID) for cell in readings.cells], np.int32).take(
+            readings.cell_of
+        )
+    return [
+        Part(readings, source, spots if source.cell is None else spots + places[Cell(own=source.cell)])
+        for source in readings.layout.sources
+    ]
+
+
+def _period_s(read: list[Readings], lone_s: float, zone: tzinfo) -> tuple[float, str]:
+    stated = {each.clock.period_s for each in read if each.clock.period_s}
+    unstated = [each for each in read if not each.clock.period_s]
+    periods_s = stated | {interval_s(steps_s) for steps_s in map(_steps_s, unstated) if len(steps_s)}
+    if len(periods_s) > 1:
+        lengths = " and ".join(f"{each:g} s" for each in sorted(periods_s))
+        raise InputError(f"the files have periods of {lengths}; give files of one period, or {SAY_PERIOD}")
+    if stated:
+        return stated.pop(), "as stated"
+    times_s = np.unique(np.concatenate([each.clock.times_s for each in read]))
+    if len(times_s) == 1:
+        return lone_s, "the site's epoch, as there is one time"
+    period_s = periods_s.pop() if periods_s else interval_s(np.diff(times_s))
+    # A sample of each night is no daily mean.
+    whole_days = times_s[0] % DAY_S == 0 or f"{datetime.fromtimestamp(times_s[0], zone):%H%M}" == "0000"
+    if not 0.001 <= period_s <= DAY_S or (period_s > DAY_S / 2 and not whole_days):
+        raise InputError(f"its times are {period_s:g} s apart; {SAY_PERIOD}")
+    return period_s, "the step between its times"
+
+
+def _steps_s(readings: Readings) -> Floats:
+    """Between the times of one cell, for some of the cells."""
+    names = (
+        [cell.name if cell else "" for cell in readings.cells]
+        if readings.layout.names
+        else ["wide"] * len(readings.cells)
+    )
+    chosen = sorted(set(names) - {""})[:: 1 + len(readings.cell_of) // _STEP_ROWS]
+    number = {name: at for at, name in enumerate(chosen)}
+    numbers = np.array([number.get(name, -1) for name in names])
+    rows = np.flatnonzero((numbers >= 0).take(readings.cell_of))
+    cell_of, times_s = numbers[readings.cell_of[rows]], readings.times_s[readings.time_of[rows]]
+    order = np.lexsort((times_s, cell_of))
+    steps_s = np.diff(times_s[order])[np.diff(cell_of[order]) == 0]
+    return np.asarray(steps_s[steps_s > 0])

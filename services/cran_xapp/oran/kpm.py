@@ -97,9 +97,11 @@ def _counters(request: KpmRequest, site: Site) -> dict[str, Counters]:
             if samples is None:
                 continue
             values = counters.get(name) or counters.setdefault(name, [None] * len(site.rus))
-            if values[ru] not in (None, samples):
+            # Equal records are no proof of a copy: five users at 8% each are a cell at 40%.
+            if values[ru] is not None and (values[ru] != samples or name != "connected"):
                 raise InputError(
-                    f"{site.ru_ids[ru]} has another value for this in an earlier record; send one period's",
+                    f"{site.ru_ids[ru]} has another value for this in an earlier record; send one period's, "
+                    "and add per-user values up into one for the cell",
                     f"cells[{at}].measurements.{Measurements.model_fields[name].alias or name}",
                 )
             values[ru] = samples

@@ -1,4 +1,4 @@
-"""A trace for a site, from a CSV file of load per cell over time."""
+"""A trace for a site, from a file or folder of load per cell over time."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ MAX_EPOCHS_PER_MEASURED = 50
 
 def read_trace(path: Path, site: Site, hints: Hints | None = None) -> Trace:
     """The trace's `notes` say how cells were paired and gaps filled: show them to the user."""
-    series = read_series(path, hints or {}, ("load",), ru_ids=site.ru_ids)
+    series = read_series(path, hints or {}, site, ("load",))
     notes = list(series.notes)
     cells = pair_the_rest(series, site, match_cells(series, site, notes), notes)
     measured = by_ru(series, "load", cells)

@@ -37,7 +37,7 @@ SetOption = Annotated[
 TraceOption = Annotated[
     Path | None,
     typer.Option(
-        "--trace", envvar="CRAN_SIM_TRACE", help="Replay per-cell load from a CSV file, long or wide."
+        "--trace", envvar="CRAN_SIM_TRACE", help="Replay per-cell load from a table, or a folder of them."
     ),
 ]
 CsvOption = Annotated[

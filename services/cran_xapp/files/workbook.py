@@ -1,0 +1,60 @@
+"""The sheets of an Excel workbook as tables."""
+
+import re
+from contextlib import suppress
+from zipfile import ZipFile
+
+import fastexcel
+import polars as pl
+
+from cran_xapp.errors import InputError, quoted, suggest
+from cran_xapp.files.table import HEADER_WITHIN_LINES, Table, Wanted, find_header
+
+MAX_WORKBOOK_BYTES = 500_000_000  # unpacked
+MAX_SHEET_FIELDS = 50_000_000
+
+
+def check_size(archive: ZipFile) -> None:
+    """A sheet is held as a full rectangle, so one stray cell far out could exhaust the memory."""
+    if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+        raise InputError(f"unpacks to over the limit of {MAX_WORKBOOK_BYTES // 10**6} MB; export it as CSV")
+    for member in archive.infolist():
+        content = archive.read(member)  # which also fails if it is larger than it claims
+        height = max(map(int, re.findall(rb'row r="(\d{1,9})"', content)), default=0)
+        far = {b"Z", *re.findall(rb'c r="([A-Z]{2,3})\d', content)}
+        width = max(sum((letter - 64) * 26**at for at, letter in enumerate(name[::-1])) for name in far)
+        if height * width > MAX_SHEET_FIELDS:
+            raise InputError(
+                f"a sheet spans {height:,} rows by {width:,} columns, over the limit of {MAX_SHEET_FIELDS:,} "
+                "fields; delete any stray cells far out, or export it as CSV"
+            )
+
+
+def read_workbook(content: bytes, wanted: Wanted, only: str | None) -> list[Table]:
+    """The sheet with the widest header, and those that continue it under the same one."""
+    try:
+        book = fastexcel.read_excel(content)
+        if only is not None and only not in book.sheet_names:
+            raise InputError(f"there is no sheet {quoted(only)}; {suggest(only, book.sheet_names)}")
+        names = [only] if only else book.sheet_names
+        loaded = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
+        sheets = {sheet.name: sheet.to_polars() for sheet in loaded if only or sheet.visible == "visible"}
+    except fastexcel.FastExcelError:
+        raise InputError("is damaged, or has a password; save it again as a plain .xlsx") from None
+    heads = {name: rows.head(HEADER_WITHIN_LINES + 1).fill_null("").rows() for name, rows in sheets.items()}
+    best, tables, read = find_header(heads, wanted), [], []
+    for name, rows in sheets.items():
+        with suppress(InputError):
+            if (header := find_header({name: heads[name]}, wanted)).columns == best.columns:
+                rows.columns = [str(at) for at in range(rows.width)]
+                body = rows.lazy().with_row_index("line", 1).slice(header.lines)
+                tables.append(
+                    Table(best.columns, body.with_columns(more=pl.lit(None, pl.String)), "workbook")
+                )
+                read.append(name)
+    if others := [name for name in names if name not in read]:
+        tables[0].notes.append(
+            f"read the sheet {', '.join(map(quoted, read))}, and not {', '.join(map(quoted, others))}; "
+            "--csv sheet=NAME chooses another"
+        )
+    return tables
