@@ -36,8 +36,8 @@ def site_counters(
         )
     if silent := [ru_id for ru_id, own in zip(site.ru_ids, cells, strict=True) if not own]:
         notes.append(f"these RUs have no counters, so they stay awake: {listed(silent)}")
-    used = {at for own in cells for at in own}
-    if spare := [cell.name for at, cell in enumerate(series.cells) if at not in used]:
+    used, has_load = {at for own in cells for at in own}, ~np.isnan(series.values["load"]).all(axis=0)
+    if spare := [cell.name for at, cell in enumerate(series.cells) if at not in used and has_load[at]]:
         notes.append(f"these cells are left out: {listed(spare, 6)}")
     if missing := int(series.intervals[-1]) + 1 - len(series.intervals):
         notes.append(f"{missing:,} intervals have no rows, so they get no decision and count no saving")

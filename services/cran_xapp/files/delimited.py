@@ -3,10 +3,13 @@
 import csv
 import io
 import mmap
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from cran_xapp.errors import InputError
@@ -26,20 +29,23 @@ def read_delimited(source: Path | bytes, wanted: Wanted) -> Table:
     used = [separator for separator in SEPARATORS if any(separator in line for line in head)] or [","]
     header = find_header({each: [_split(line, each) for line in head] for each in used}, wanted)
     schema = dict.fromkeys([*map(str, range(len(header.columns))), "more"], pl.String)
+    has_quotes, is_ascii = _survey(source)
     rows = pl.scan_csv(
         source,
         has_header=False,
         schema=schema,
         separator=header.part,
         skip_lines=header.lines,
-        encoding="utf8-lossy",  # other bytes matter only in a field that is used
+        encoding="utf8" if is_ascii else "utf8-lossy",  # slower, but bad bytes then matter only where used
         truncate_ragged_lines=True,
         missing_columns="insert",
         extra_columns="ignore",
         raise_if_empty=False,
         glob=False,
     ).with_row_index("line", header.lines + 1)
-    if any(line.endswith("\r") or f'{header.part} "' in line for line in head) or not _plain(source, rows):
+    if any(line.endswith("\r") or f'{header.part} "' in line for line in head) or (
+        has_quotes and not _splits(rows)
+    ):
         rows = pl.LazyFrame(_loose_rows(source, header), {"line": pl.UInt32} | schema, orient="row")
     return Table(header.columns, rows, "text", header.part)
 
@@ -58,12 +64,22 @@ def _split(line: str, separator: str) -> list[str]:
         return []
 
 
-def _plain(source: Path | bytes, rows: pl.LazyFrame) -> bool:
-    """Whether polars can split it: any quotes enclose whole fields, and no field spans lines."""
-    if isinstance(source, Path):
-        with source.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            if content.find(b'"') < 0:
-                return True
+def _survey(source: Path | bytes) -> tuple[bool, bool]:
+    """Whether it has any quotes, and whether it is all ASCII."""
+    with ExitStack() as stack:
+        if isinstance(source, Path):
+            file = stack.enter_context(source.open("rb"))
+            content: mmap.mmap | bytes = stack.enter_context(
+                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            )
+        else:
+            content = source
+        start = len(BOM_UTF8) * (content[:3] == BOM_UTF8)
+        return content.find(b'"') >= 0, bool(np.frombuffer(content, np.uint8, offset=start).max() < 128)
+
+
+def _splits(rows: pl.LazyFrame) -> bool:
+    """Whether polars can split it: quotes enclose whole fields, and no field spans lines."""
     breaks = pl.any_horizontal(pl.col(pl.String).str.contains("\n", literal=True))
     try:
         return not rows.select(breaks.any()).collect(engine="streaming").item()

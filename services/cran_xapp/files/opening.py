@@ -40,7 +40,7 @@ SUFFIXES = (
 
 def open_tables(paths: Sequence[Path], hints: Hints, wanted: Wanted) -> list[Table]:
     """Files with the same header make one table."""
-    opener, notes = _Opener(hints, wanted), list[str]()
+    opener, notes = _Opener(hints, wanted, MAX_UNPACKED_BYTES), list[str]()
     alike: dict[object, list[Table]] = {}
     for path in (file for each in paths for file in _files(each, notes)):
         with naming(str(path)):
@@ -98,7 +98,7 @@ def _hidden(path: PurePath) -> bool:
 class _Opener:
     hints: Hints
     wanted: Wanted
-    room_bytes: int = MAX_UNPACKED_BYTES
+    room_bytes: int
 
     def tables(self, source: Path | bytes, depth: int = 0) -> list[Table]:
         if isinstance(source, Path):

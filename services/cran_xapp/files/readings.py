@@ -60,8 +60,8 @@ class Readings:
 def read_rows(layout: Layout, hints: Hints, finder: RuFinder, zone: tzinfo) -> Readings:
     table = layout.table
     sources = {column: source for source in layout.sources for column in source.columns}
-    sample = (text for each in sources for text in table.sample[str(each.at)].drop_nulls().head(5000))
-    numerals = filter(re.compile(r"[\d., ]+").fullmatch, (text.rstrip("% ") for text in {*sample}))
+    sample = {text for row in table.sample[[str(each.at) for each in sources]].rows() for text in row if text}
+    numerals = filter(re.compile(r"[\d., ]+").fullmatch, (text.rstrip("% ") for text in sample))
     mark = hints.get("decimal") or decimal_mark(numerals, table.separator)
     times, names, numbers, too_wide = _scan(layout, [*sources], mark)
     timeless = np.array([is_remark(text[[*layout.times].index("time")]) for text in times.texts])
@@ -108,7 +108,7 @@ def _scan(
         texts = texts.str.replace(",", ".", literal=True)
     too_wide = pl.col("more").str.contains(r"\S").fill_null(False)
     query = rows.select(*codes, too_wide, texts.cast(pl.Float64, strict=False).fill_null(_ODD))
-    frame = query.head((most := MAX_FIELDS // (2 + len(columns))) + 1).collect(engine="streaming")
+    frame = query.head((most := MAX_FIELDS // (2 + len(columns))) + 1).collect(engine="streaming").rechunk()
     if frame.height > most:
         raise InputError(f"its rows times the columns that are read pass {MAX_FIELDS:,}; split it")
     found = []
@@ -119,8 +119,8 @@ def _scan(
             )
         width = len(keys[name])
         fields = [[part.strip() for part in (text + _JOIN * width).split(_JOIN)[:width]] for text in distinct]
-        found.append(_Keys(fields, frame.drop_in_place(name).to_physical().to_numpy()))
-    numbers = {column: frame.drop_in_place(str(column.at)).to_numpy() for column in columns}
+        found.append(_Keys(fields, frame[name].to_physical().to_numpy()))
+    numbers = {column: each.to_numpy() for column, each in zip(columns, frame.get_columns()[3:], strict=True)}
     return found[0], found[1], numbers, frame["more"].to_numpy()
 
 
@@ -250,7 +250,7 @@ def _flagged(layout: Layout, names: _Keys, skipped: Mask) -> Mask:
     rows: Mask = doubted[names.of_row] & ~skipped
     if count := int(rows.sum()):
         layout.table.notes.append(
-            f"{count:,} rows are flagged in {titles(layout.flags)}, and count as not measured"
+            f"rows that are flagged in {titles(layout.flags)} count as not measured: {count:,}"
         )
     return rows
 

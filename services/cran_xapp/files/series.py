@@ -1,6 +1,8 @@
 """Counters over time, from the files of an export."""
 
+import re
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache, partial
@@ -125,7 +127,7 @@ def _check_found(layouts: list[Layout], hints: Hints, wanted: Collection[str]) -
         if measurement in wanted and measurement not in found:
             raise InputError(f"there is no column {quoted(formula)}; its columns are {titles(columns)}")
     if not any(source.measurement == "load" for layout in layouts for source in layout.sources):
-        counts = any("prb" in column.name and "used" in column.name for column in columns)
+        counts = any(re.search("(?i)prb.*used", column.title) for column in columns)
         raise InputError(
             f"none of {titles(columns)} is known as the downlink load; name it with --csv load=COLUMN"
             + (
@@ -140,7 +142,10 @@ def _how_read(readings: Readings) -> str:
     layout, files = readings.layout, [*dict.fromkeys(Path(file).name for file in readings.layout.table.files)]
     parts = [f"time = {titles(readings.clock.columns) or 'the first column'}"]
     if layout.names:
-        parts += [f"cell = {titles(readings.cell_columns)}", *map(str, layout.sources)]
+        parts.append(f"cell = {titles(readings.cell_columns)}")
+        for source in layout.sources:
+            signed = source.over[0] in readings.signed
+            parts.append(str(source._replace(unit="percent") if signed else source))
     else:
         kinds = {(source.measurement, source.unit): source for source in reversed(layout.sources)}
         parts += [f"{source} and so on for each cell" for source in reversed(kinds.values())]
@@ -187,16 +192,18 @@ def _series(
     for each, own in zip(read, slots, strict=True):
         for part in _parts(each, np.where(np.isnan(own), -1, np.searchsorted(intervals, own)), cells):
             parts.setdefault(part.source.measurement, []).append(part)
-    values = {
-        name: fill_grid(each, len(intervals), cells, period_s, hints, notes) for name, each in parts.items()
-    }
-    if np.isnan(np.fmax.reduce(values["load"], axis=None)):
+    fill = partial(
+        fill_grid, intervals=len(intervals), cells=cells, period_s=period_s, hints=hints, notes=notes
+    )
+    with ThreadPoolExecutor(2) as pool:
+        values = dict(zip(parts, pool.map(fill, parts.values()), strict=True))
+    if all(np.isnan(row).all() for row in values["load"]):
         raise InputError(f"there is no load in {titles(part.source.over[0] for part in parts['load'])}")
     first, last = (_shown(start_s + period_s * at, zone) for at in (0, int(intervals[-1]) + 1))
     local = [f"; times with no offset are read as {each.clock.zone}" for each in read if each.clock.zone]
     notes.insert(
         len(read),
-        f"{len(intervals):,} intervals of {period_s:g} s ({why}), {first} to {last}{''.join(local[:1])}",
+        f"intervals: {len(intervals):,} of {period_s:g} s ({why}), {first} to {last}{''.join(local[:1])}",
     )
     start = datetime.fromtimestamp(start_s + period_s * marks_end, UTC)
     return Series(start, period_s, marks_end, intervals, cells, values, [*dict.fromkeys(notes)])
@@ -209,11 +216,11 @@ def _shown(time_s: float, zone: tzinfo) -> str:
 def _parts(readings: Readings, interval_of_time: Indices, cells: list[Cell]) -> list[Part]:
     places: dict[Cell | None, int] = {cell: at for at, cell in enumerate(cells)}
     offsets = np.where(interval_of_time < 0, -MAX_GRID, interval_of_time * len(cells)).astype(np.int32)
-    spots = offsets.take(readings.time_of)
+    spots = offsets[readings.time_of]
     if readings.layout.names:
-        spots += np.array([places.get(cell, -MAX_GRID) for cell in readings.cells], np.int32).take(
+        spots += np.array([places.get(cell, -MAX_GRID) for cell in readings.cells], np.int32)[
             readings.cell_of
-        )
+        ]
     return [
         Part(readings, source, spots if source.cell is None else spots + places[Cell(own=source.cell)])
         for source in readings.layout.sources
@@ -250,7 +257,7 @@ def _steps_s(readings: Readings) -> Floats:
     chosen = sorted(set(names) - {""})[:: 1 + len(readings.cell_of) // _STEP_ROWS]
     number = {name: at for at, name in enumerate(chosen)}
     numbers = np.array([number.get(name, -1) for name in names])
-    rows = np.flatnonzero((numbers >= 0).take(readings.cell_of))
+    rows = np.flatnonzero((numbers >= 0)[readings.cell_of])
     cell_of, times_s = numbers[readings.cell_of[rows]], readings.times_s[readings.time_of[rows]]
     order = np.lexsort((times_s, cell_of))
     steps_s = np.diff(times_s[order])[np.diff(cell_of[order]) == 0]

@@ -18,6 +18,7 @@ _TITLES = (
         for measurement, names in known.EVERYDAY.items()
         for name in names
     ),
+    *((measurement, name, "") for measurement, names in known.VAGUE.items() for name in names),
 )
 _STANDARD_IN_TITLE = re.compile(r"(?i)RRU[._ ]PrbTot[DU]l|RRC[._ ]ConnMean")
 

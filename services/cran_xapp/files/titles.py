@@ -95,12 +95,17 @@ _LOADS = ("load", "prbutil", "prbutilization", "prbutilisation", "prbusage", "ut
 EVERYDAY = {
     "load": (*_directed(("dl", "downlink"), _LOADS), "load", "ruload", "cellload", *_LOADS[1:]),
     "ul_load": _directed(("ul", "uplink"), _LOADS),
-    "users": ("connected", "users", "connectedusers", "ues"),
+    "users": ("connected", "users", "connectedusers", "ues", "meanusers", "avgusers", "averageusers"),
     "dl_mbps": _directed(("dl", "downlink"), ("", "volume", "traffic", "datavolume", "trafficvolume")),
     "fh_load": ("fhload",),
     "fh_mbps": ("fh", "fronthaul"),
     "power_w": ("power", "avgpower", "powerconsumption", "energy", "energyconsumption"),
     "sleep_share": ("sleeptime", "sleepduration", "timeasleep"),
+}
+# These may as well be counts, so they are loads only where the title says percent.
+VAGUE = {
+    "load": _directed(("dl", "downlink"), ("use", "usage", "prb", "prbuse")),
+    "ul_load": _directed(("ul", "uplink"), ("use", "usage", "prb", "prbuse")),
 }
 
 # The other columns, by folded names, the best first.
