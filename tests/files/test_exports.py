@@ -196,13 +196,28 @@ SAME = {
         "time,cell,KPI,Value\n"
         + "".join(
             f"2026-03-14 09:{minute},alder,N.PRB.DL.Avail.Avg,200\n2026-03-14 09:{minute},alder,other,x\n"
-            f"2026-03-14 09:{minute},alder,N.PRB.DL.Used.Avg,{used}\n2026-03-14 09:{minute},alder,users,{users}\n"
+            f"2026-03-14 09:{minute},alder,N.PRB.DL.Used.Avg,{used}\n"
+            f"2026-03-14 09:{minute},alder,users,{users}\n"
             for minute, used, users in [("00", 40, 4), ("15", 80, 6)]
         )
     ],
     "ns-O-RAN": [
         "timestamp,ueImsiComplete,nrCellId,dlPrbUsage,users\n"
         + "".join(f"1773478800000,{ue},alder,20,4\n1773479700000,{ue},alder,40,6\n" for ue in (1, 2))
+    ],
+    "units in rows": [
+        "time,cell,metric,unit,value\n"
+        + "".join(
+            f"{at(m)},alder,load,%,{n}\n{at(m)},alder,users,,{u}\n" for m, n, u in [(0, 20, 4), (15, 40, 6)]
+        )
+    ],
+    "an hour beside a whole date": [PLAIN.replace("time", "date,hour").replace(",alder", ",9,alder")],
+    "clocks as plain numbers": ["date,time,cell,load,users\n46095,900,alder,0.2,4\n46095,915,alder,0.4,6"],
+    "details wider than the table": [
+        "Report,Start Time,End Time,Author,Node\nKPI,09:00,10:00,me,G\n\n" + PLAIN
+    ],
+    "a row for each direction": [
+        PLAIN.replace("cell", "direction,cell").replace("alder", "DL,alder") + "2026-03-14 09:00,UL,alder,2,4"
     ],
     "cells under an unknown title": [PLAIN.replace("cell", "Zelle")],
     "a zone in the title": [PLAIN.replace("time", "Time (UTC+1)").replace(" 09:", " 10:")],
@@ -261,6 +276,18 @@ def test_sample_exports(name, hints, times, interval_s, loads):
 def test_uplink_is_uplink_and_users_are_not_added():
     assert counters(read_series(EXPORTS / "uplink-first.csv", {}))["ul_load"].tolist() == [[0.04] * 6]
     assert counters(read_series(EXPORTS / "per-ue.csv", {"repeats": "add"}))["connected"][0, 1] == 5
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "time,alder (UL),alder DL\n09:00,0.04,0.6",
+        "time,cell,PRB Util,PRB Util\n,,UL,DL\n09:00,alder,0.04,0.6",
+    ],
+)
+def test_a_direction_counts_wherever_it_stands(read, content):
+    measured = counters(read(content))
+    assert (measured["ru_load"][0, 0], measured["ul_load"][0, 0]) == (0.6, 0.04)
 
 
 def test_sample_inventories():

@@ -160,6 +160,12 @@ def test_a_planning_export_gives_sectors_and_says_what_it_assumed(csv, tmp_path)
         assert said in notes
 
 
+@pytest.mark.parametrize("footer", ["Total,900,0", "Average,300,0", "Exported by: us,", "3 rows", "Total,,"])
+def test_a_footer_is_no_cell(csv, footer):
+    rows = "id,x,y\na,0,0\nb,400,0\nTotal,500,0\n"
+    assert [ru.id for ru in read_inventory(csv(rows + footer), {}).rus] == ["a", "b", "Total"]
+
+
 def test_rows_with_one_id_are_layers(csv):
     rows = "id,x,y,azimuth,band\nA,0,0,0,B20\nA,0,0,5,n78\nB,400,0,0,B20\nC,800,0,0,B20"
     assert [ru.id for ru in read_inventory(csv(rows), {}).rus] == ["A/B20", "A/n78", "B", "C"]
@@ -168,6 +174,7 @@ def test_rows_with_one_id_are_layers(csv):
 def test_tilts_add_up_and_a_bare_sleep_is_not_watts(csv):
     (ru,) = read_inventory(csv("x,y,E-Tilt,M-Tilt,sleep,TAC\n0,0,4,2°,1,0FA1"), {}).rus
     assert (ru.tilt_deg, ru.sleep_w, ru.tac) == (6, None, "000FA1")
+    assert read_inventory(csv("x;y;TAC\n0;0;4.000"), {}).rus[0].tac == "000FA0"
     assert read_inventory(csv("x,y,Sleep (W)\n0,0,90"), {}).rus[0].sleep_w == 90
 
 

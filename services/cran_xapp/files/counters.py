@@ -8,7 +8,7 @@ import numpy as np
 from cran_xapp.errors import InputError, listed
 from cran_xapp.files.cells import RuFinder, loose
 from cran_xapp.files.grid import MAX_AMOUNT
-from cran_xapp.files.matching import by_ru, match_cells, pair_the_rest
+from cran_xapp.files.matching import by_ru, match_cells, measurements, pair_the_rest
 from cran_xapp.files.series import Series
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
@@ -30,13 +30,13 @@ def site_counters(
         cells = pair_the_rest(series, site, cells, notes)
     elif not any(cells):
         raise InputError(
-            f"no cell ({listed((cell.name for cell in series.cells), 4)}) has the id, nci or eci of an RU of site "
-            f"{site.name} ({listed(site.ru_ids, 4)}); rename them, name their column with --csv cell=COLUMN, "
+            f"no cell ({listed((cell.name for cell in series.cells), 4)}) has the id, nci or eci of an RU "
+            f"of site {site.name} ({listed(site.ru_ids, 4)}); rename them, name their column with --csv cell=COLUMN, "
             "or add --pair-cells to try them on this site anyway"
         )
     if silent := [ru_id for ru_id, own in zip(site.ru_ids, cells, strict=True) if not own]:
         notes.append(f"these RUs have no counters, so they stay awake: {listed(silent)}")
-    used, has_load = {at for own in cells for at in own}, ~np.isnan(series.values["load"]).all(axis=0)
+    used, has_load = {at for own in cells for at in own}, measurements(series) > 0
     if spare := [cell.name for at, cell in enumerate(series.cells) if at not in used and has_load[at]]:
         notes.append(f"these cells are left out: {listed(spare, 6)}")
     if missing := int(series.intervals[-1]) + 1 - len(series.intervals):

@@ -108,7 +108,8 @@ def _check_percent(parts: Sequence[Part], loads: Floats, hints: Hints, notes: li
     if source.unit == "fraction" or column in readings.signed or unit_key("load", hints):
         return
     if 0 < loads.max(initial=0) <= 0.01:
-        doubt = f"{titles([column])} is read as percent, and no load is above 1%; for 0 to 1, add --csv unit=fraction"
+        doubt = f"{titles([column])} is read as percent, and none is above 1%; "
+        doubt += "for 0 to 1, add --csv unit=fraction"
         # A workbook shows 0.46 as 46%.
         if readings.layout.table.kind == "workbook" or column.title == NS_O_RAN[0][1]:
             raise InputError(f"{doubt}, and otherwise --csv unit=percent")
@@ -158,8 +159,8 @@ def _check_repeats(
         if first["value"] == second["value"]:
             raise InputError(f"{clashing} one value, but are not copies; {_SAY_REPEATS}")
         raise InputError(
-            f"{clashing} two values for one time; name the columns that tell cells apart (--csv cell=A+B), add "
-            "up users' rows (--csv repeats=add) or, if the clocks went back, name the zone (--csv time_zone=)"
+            f"{clashing} two values for one time; name the columns that tell cells apart (--csv cell=A+B), "
+            "add up users' rows (--csv repeats=add) or, if the clocks went back, add --csv time_zone=ZONE"
         )
     if parts[0].source.measurement == "load":
         if copies := frame.select(again.sum()).item():

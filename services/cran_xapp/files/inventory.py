@@ -95,7 +95,7 @@ def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inve
 
 def _rows(table: Table, position: list[Column]) -> list[_Row]:
     """Without blank rows, remarks, summaries and repeats of the header."""
-    frame = table.rows.head(MAX_ROWS + 1).select("line", pl.exclude("line", "file").fill_null("")).collect()
+    frame = table.rows.head(MAX_ROWS + 1).select("line", pl.exclude("line", "place").fill_null("")).collect()
     if frame.height > MAX_ROWS:
         raise InputError(f"has over {MAX_ROWS:,} rows; cut it down to the area of one site")
     lines = [(line, [text.strip(" \r\t\ufeff") for text in texts]) for line, *texts in frame.iter_rows()]
@@ -217,6 +217,8 @@ def _tac_base(column: Column, texts: list[str], notes: list[str]) -> int:
 
 
 def _tac(text: str, base: int) -> str:
+    if re.fullmatch(r"\d{1,3}([., ]\d{3})+", text):
+        text = re.sub(r"\D", "", text)
     digits = re.fullmatch(r"(?i)(?:0x)?([\da-f]{1,6})" if base == 16 else r"(\d{1,8})(?:[.,]0+)?", text)
     if not digits or int(digits[1], base) >= 2**24:
         raise InputError(f"{quoted(text)} is no TAC; give a whole number below {2**24:,}")
@@ -253,8 +255,8 @@ def _add_ids(table: Table, rows: list[_Row], hints: Hints) -> list[Column]:
         return []
     named = [["/".join(_label(row, column) for column in each) for row in rows] for each in choices]
     columns, ids = max(zip(choices, named, strict=True), key=lambda choice: len(set(choice[1])))
-    if "" in ids:
-        raise InputError(f"line {rows[ids.index('')].line}: {titles(columns)} is empty; give every RU an id")
+    if empty := next((row for row in rows if not row.texts[columns[-1].at].strip()), None):
+        raise InputError(f"line {empty.line}: {titles(columns[-1:])} is empty; give every RU an id")
     for key, kind in (("azimuth_deg", "sectors"), ("carrier", "layers")):
         parts = [str(row.fields.get(key, "")).removesuffix(".0") for row in rows]
         # Layers of one sector may be surveyed a few degrees apart.

@@ -9,7 +9,7 @@ import polars as pl
 from cran_xapp.errors import InputError, quoted
 from cran_xapp.files import titles as known
 from cran_xapp.files.cells import RuFinder
-from cran_xapp.files.sources import Source, find_sources, wide_sources
+from cran_xapp.files.sources import Source, find_sources, hinted, wide_sources
 from cran_xapp.files.table import Column, Hints, Table, find, titled
 
 HEADER_NEEDS = "a time column, such as `time` or `timestamp` (or name it with --csv time=COLUMN)"
@@ -60,7 +60,7 @@ def read_layout(table: Table, hints: Hints, wanted: Collection[str], finder: RuF
         table.column("counter", known.COUNTER_NAMES, hints),
         table.column("value", known.VALUE_NAMES, hints),
     )
-    if not (counter and value):
+    if not (counter and value) or any(titled([value], formula) for formula in hinted(hints).values()):
         counter = value = None
     taken = {*times.values(), *flags, counter, value}
     measured = _column_for_each_counter(table, counter, value) if counter and value else table
@@ -114,13 +114,16 @@ def _names(table: Table, free: list[Column], hints: Hints, finder: RuFinder) -> 
 
 def _column_for_each_counter(table: Table, counter: Column, value: Column) -> Table:
     """Each counter gains a column, which is empty in the rows of the others."""
-    distinct = table.rows.select(counter.text.drop_nulls().unique()).head(MAX_COUNTERS + 1)
+    title, unit = counter.text, find(table.columns, ("unit", "units"))
+    if unit:
+        title = pl.coalesce(pl.format("{} ({})", title, unit.text), title)
+    distinct = table.rows.select(title.drop_nulls().unique()).head(MAX_COUNTERS + 1)
     names = sorted(distinct.collect(engine="streaming").to_series())
     if len(names) > MAX_COUNTERS:
         raise InputError(f"column {quoted(counter.title)} names over {MAX_COUNTERS:,} counters; export fewer")
     columns = [Column.of(*each) for each in enumerate(names, len(table.columns))]
     texts = {
-        str(column.at): pl.when(counter.text == name).then(value.text)
+        str(column.at): pl.when(title == name).then(value.text)
         for column, name in zip(columns, names, strict=True)
     }
     return replace(table, columns=table.columns + columns, rows=table.rows.with_columns(**texts))

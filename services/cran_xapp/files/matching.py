@@ -17,7 +17,7 @@ CellsOfRus = list[list[int]]  # for each RU, positions in the series' cells
 
 def match_cells(series: Series, site: Site, notes: list[str]) -> CellsOfRus:
     """By id, or by cell identity. An RU whose cells have no load gets none."""
-    finder, has_load = RuFinder(site), _measurements(series) > 0
+    finder, has_load = RuFinder(site), measurements(series) > 0
     cells: CellsOfRus = [[] for _ in site.rus]
     for at, cell in enumerate(series.cells):
         if (ru := finder(cell)) is not None:
@@ -30,8 +30,8 @@ def match_cells(series: Series, site: Site, notes: list[str]) -> CellsOfRus:
         elif len(loaded) > 1 and (~np.isnan(series.values["load"][:, loaded])).sum(axis=1).max() > 1:
             if any(finder.named(series.cells[at].station) != ru for at in loaded):
                 raise InputError(
-                    f"the cells {listed((quoted(series.cells[at].name) for at in loaded), 3)} all match the RU "
-                    f"{quoted(site.ru_ids[ru])}; give the RU the whole name of one, or its nci or eci"
+                    f"the cells {listed((quoted(series.cells[at].name) for at in loaded), 3)} all match "
+                    f"the RU {quoted(site.ru_ids[ru])}; give the RU the whole name of one, or its nci or eci"
                 )
             shared.append(site.ru_ids[ru])
     matched = sum(int(has_load[own].sum()) for own in cells)
@@ -52,7 +52,7 @@ def pair_the_rest(series: Series, site: Site, cells: CellsOfRus, notes: list[str
     lacking = [ru for ru, own in enumerate(cells) if not own]
     if not lacking:
         return cells
-    counts = _measurements(series)
+    counts = measurements(series)
     usable = np.flatnonzero(counts >= counts.max() / 2).tolist()
     usable.sort(key=lambda at: _natural(series.cells[at].name))
     taken = {at for own in cells for at in own}
@@ -84,7 +84,8 @@ def by_ru(series: Series, measurement: str, cells: CellsOfRus) -> Floats:
     return values
 
 
-def _measurements(series: Series) -> Floats:
+def measurements(series: Series) -> Floats:
+    """How many loads each cell has."""
     return np.asarray((~np.isnan(series.values["load"])).sum(axis=0), float)
 
 

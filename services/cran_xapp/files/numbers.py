@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from cran_xapp.errors import InputError, quoted
 
 NOT_MEASURED = frozenset(
-    {"", "-", "--", "na", "n/a", "#n/a", "nan", "nil", "null", "none", "\\n", "#div/0!", "/0"}
+    {"", "-", "--", "na", "n/a", "#n/a", "nan", "nil", "null", "none", "\\n", "#div/0!", "/0", "undefined"}
 )
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 # 1,234 and 1.234 are a thousand and more in one country, and little over one in another.

@@ -16,11 +16,12 @@ import polars as pl
 from cran_xapp.errors import InputError, listed, quoted
 from cran_xapp.files.delimited import read_delimited
 from cran_xapp.files.pm_files import read_pm_file
-from cran_xapp.files.table import Column, Hints, Table, Wanted
+from cran_xapp.files.table import PLACES_A_FILE, Column, Hints, Table, Wanted
 from cran_xapp.files.workbook import check_size, read_workbook
 
 MAX_FILE_BYTES = 4_000_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000  # of all files together, as they are held in memory
+MAX_PARQUET_ROWS = 100_000_000
 _MOST_DEFLATION = 1032
 SUFFIXES = (
     ".csv",
@@ -45,9 +46,10 @@ def open_tables(paths: Sequence[Path], hints: Hints, wanted: Wanted) -> list[Tab
     for path in (file for each in paths for file in _files(each, notes)):
         with naming(str(path)):
             for table in opener.tables(path):
-                rows = table.rows.select(*(each.text for each in table.columns), "more", "line")
-                table.rows, table.files = rows.with_columns(file=pl.lit(path.name)), [str(path)]
-                alike.setdefault((*table.columns, table.kind, table.separator), []).append(table)
+                parts = alike.setdefault((*table.columns, table.kind, table.separator, table.counters), [])
+                place = pl.col("line").cast(pl.Int64) + len(parts) * PLACES_A_FILE
+                rows = table.rows.select(*(each.text for each in table.columns), "more", "line", place=place)
+                parts.append(replace(table, rows=rows, files=[str(path)]))
     return [
         replace(
             parts[0],
@@ -167,6 +169,8 @@ class _Opener:
 
     def _parquet(self, source: Path | bytes) -> Table:
         rows = pl.scan_parquet(source, glob=False)
+        if rows.select(pl.len()).collect().item() > MAX_PARQUET_ROWS:
+            raise InputError(f"has over the limit of {MAX_PARQUET_ROWS:,} rows; split it")
         plain = [
             name for name, kind in rows.collect_schema().items() if not kind.is_nested() and kind != pl.Binary
         ]

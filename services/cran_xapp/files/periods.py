@@ -2,20 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 import numpy as np
 
 from cran_xapp.errors import InputError, listed, quoted
 from cran_xapp.files.table import Column, Hints, choice, fold, titles
-from cran_xapp.files.times import CLOCK_ALONE, DATE_ORDERS, DAY_S, NUMBER, TimeError, parse_time, parse_times
+from cran_xapp.files.times import (
+    CLOCK_ALONE,
+    DATE_ORDERS,
+    DAY_S,
+    NUMBER,
+    SPREADSHEET_DAY_0,
+    TimeError,
+    parse_time,
+    parse_times,
+)
 from cran_xapp.files.titles import END_NAMES, SECONDS
 from cran_xapp.ran.model import Floats
 
 SAY_PERIOD = "say how long each row was measured, as in --csv period=15min"
 _SPAN = re.compile(r"((?:.*?[ ])?(\d\d?:\d\d(?::\d\d)?)) ?(?:[-~\N{EN DASH}]|to) ?(\d\d?:\d\d(?::\d\d)?)")
-_MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?$")
+_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$")
 _SPREADSHEET_NO_DATE = re.compile(r"^1899-12-3[01] ")
 _SET_ZONE = re.compile(r"(?i:(?<![a-z])(?:utc|gmt)(?![a-z])(?: ?[+-][\d:]+)?)|(?<=[(\[])[A-Z]{2,4}T(?=[)\]])")
 _NAMED_PERIODS = {"hour": "1h", "hourly": "1h", "day": "1d", "daily": "1d"}
@@ -45,7 +54,13 @@ def read_clock(
         except ValueError:
             raise InputError(f"the zone of {titles([time])} is not known; add --csv time_zone=ZONE") from None
     used = {"time"}
-    dated = any(re.search(r"\d:\d", _MIDNIGHT.sub("", row["time"])) for row in rows)
+    clocks = [row["time"] for row in rows]
+    if "date" in columns and all(map(str.isdecimal, clocks)) and 2 < (digits := max(map(len, clocks))) <= 6:
+        # Beside 930, a 15 is a quarter past midnight.
+        rows = [
+            row | {"time": ":".join(re.findall("..", row["time"].zfill(digits + digits % 2)))} for row in rows
+        ]
+    dated = any(_has_clock(row["time"]) for row in rows)
     starts = [_stamp(row, "time", dated, used) for row in rows]
     starts, ends = _spans(starts)
     if "end" in columns and "period" not in hints and all(row["end"] for row in rows):
@@ -84,14 +99,21 @@ def read_clock(
     return Clock(times_s[: len(rows)], repeats_s[: len(rows)], period_s, marks_end, sorted(in_use), local)
 
 
+def _has_clock(text: str) -> bool:
+    """Midnight does not count, as a spreadsheet's date has it."""
+    return bool(re.search(r"\d:\d", _MIDNIGHT.sub("", text)))
+
+
 def _stamp(row: Fields, part: str, has_clock: bool, used: set[str]) -> str:
     """One text from a date in one column, and a time or an hour in another."""
     text = _SPREADSHEET_NO_DATE.sub("", row[part])
     if "date" in row and (
-        CLOCK_ALONE.fullmatch(text) or re.fullmatch(r"(?i)\d{1,4}(\.0)?|\d\d?( ?[ap]m|:.*)|0[.,]\d+", text)
+        CLOCK_ALONE.fullmatch(text) or re.fullmatch(r"(?i)\d\d?(\.0)?|\d\d?( ?[ap]m|:.*)|0[.,]\d+", text)
     ):
         day, clock = row["date"], text
         used.add("date")
+        if _has_clock(day):
+            return day
     elif "hour" in row and not has_clock and not (NUMBER.fullmatch(text) and len(text) != 8):
         day, clock = text, _SPREADSHEET_NO_DATE.sub("", row["hour"])
         used.add("hour")
@@ -100,10 +122,12 @@ def _stamp(row: Fields, part: str, has_clock: bool, used: set[str]) -> str:
     if "month" in row and day.isdecimal() and len(day) <= 2:
         day = f"{row.get('year', 2026)}-{row['month']}-{day}"
         used |= {"month", "year"}
-    if re.fullmatch(r"0[.,]\d{3,}|0[.,][1-9]\d*", clock):  # a spreadsheet's share of a day
+    if re.fullmatch(r"[3-7]\d{4}", day):
+        day = f"{SPREADSHEET_DAY_0 + timedelta(days=int(day)):%Y-%m-%d}"
+    if re.fullmatch(r"0[.,]\d*[1-9]\d*", clock):  # a spreadsheet's share of a day
         clock = f"{datetime.fromtimestamp(round(float(clock.replace(',', '.')) * DAY_S), UTC):%H:%M:%S}"
     elif (digits := clock.removesuffix(".0")).isdecimal():
-        clock = f"{digits[:-2]}:{digits[-2:]}" if len(digits) > 2 else f"{digits}:{row.get('minute', ''):0>2}"
+        clock = f"{digits}:{row.get('minute', ''):0>2}"
         used.add("minute")
     return f"{_MIDNIGHT.sub('', day)} {clock}"
 
@@ -147,12 +171,12 @@ def _stated_s(texts: set[str], column: Column, times_s: Floats) -> float | None:
             readings = [float(text.replace(",", ".")) * unit_s for unit_s in (1, 60, 3600)]
             usual = [each for each in readings if each in (300, 600, 900, 1800, 3600, DAY_S)]
             fitting = [each for each in readings if len(steps_s) and each == interval_s(steps_s)] or usual
-            if len(fitting) != 1 and not surely:
-                return None
             text = f"{fitting[0]} s" if len(fitting) == 1 else text
-        elif not surely and not re.search(r"\d", text):
-            return None
-        periods_s.add(duration_s(text + column.unit * bool(NUMBER.fullmatch(text))))
+        try:
+            periods_s.add(duration_s(text + column.unit * bool(NUMBER.fullmatch(text))))
+        except InputError:
+            if surely:
+                raise
     return _one_period(periods_s)
 
 

@@ -48,7 +48,8 @@ def read_pm_file(content: bytes, wanted: Wanted, is_xml: bool) -> Table:
             f"not a 3GPP measurement file or VES perf3gpp event: {cause}; export a table"
         ) from None
     frame = pl.LazyFrame(rows, {str(column.at): pl.String for column in columns}, orient="row")
-    return Table(columns, frame.with_columns(line=pl.lit(0, pl.UInt32), more=pl.lit(None, pl.String)), "3gpp")
+    frame = frame.with_columns(more=pl.lit(None, pl.String)).with_row_index("line")
+    return Table(columns, frame, "3gpp", counters=frozenset(str(row[-2]) for row in rows))
 
 
 def _from_xml(content: bytes) -> Iterator[_Object]:

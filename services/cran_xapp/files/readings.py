@@ -4,7 +4,6 @@ One pass over the file gives plain numbers and a code for each distinct time and
 texts are then read in Python, and only unusual rows are fetched again.
 """
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +26,6 @@ from cran_xapp.files.times import TimeError, is_remark
 from cran_xapp.files.titles import FLAGS, SHARES, UNITS
 from cran_xapp.ran.model import Floats
 
-MAX_FIELDS = 200_000_000  # rows times the columns that are read
 MAX_DISTINCT = 1_000_000  # times, or cells
 _JOIN = "\x1f"
 _ODD = -np.inf  # a field that is not a plain number
@@ -71,6 +69,8 @@ def read_rows(layout: Layout, hints: Hints, finder: RuFinder, zone: tzinfo) -> R
     if timeless.any() or nameless.any():
         skipped = timeless[times.of_row] | nameless[names.of_row]
         _check_skipped(layout, np.flatnonzero(skipped), np.flatnonzero(~skipped), numbers)
+        in_data = np.bincount(names.of_row[~skipped], minlength=len(cells))
+        cells = [cell if count else None for cell, count in zip(cells, in_data, strict=True)]
         timeless = np.bincount(times.of_row[~skipped], minlength=len(timeless)) == 0
     if skipped.all():
         raise InputError("has a header but no rows of data")
@@ -108,9 +108,7 @@ def _scan(
         texts = texts.str.replace(",", ".", literal=True)
     too_wide = pl.col("more").str.contains(r"\S").fill_null(False)
     query = rows.select(*codes, too_wide, texts.cast(pl.Float64, strict=False).fill_null(_ODD))
-    frame = query.head((most := MAX_FIELDS // (2 + len(columns))) + 1).collect(engine="streaming").rechunk()
-    if frame.height > most:
-        raise InputError(f"its rows times the columns that are read pass {MAX_FIELDS:,}; split it")
+    frame = query.collect(engine="streaming").rechunk()
     found = []
     for name, each in categories.items():
         if len(distinct := each.to_series().fill_null("")) > MAX_DISTINCT:
@@ -274,8 +272,9 @@ def _read_odd(
         is_share = source.measurement in SHARES and not source.under and not unit.total
         for text in distinct[column]:
             number = text.strip().removesuffix("%") if is_share else text.strip()
+            digits = re.sub(rf"(?i)(?<=\d) ?{source.unit}$", "", number)
             try:
-                values.append(parse_number(number, None if is_share else mark) if text else math.nan)
+                values.append(parse_number(digits, None if is_share else mark))
             except InputError as error:
                 row = int(np.flatnonzero(mask)[texts[column].index_of(text)])
                 raise InputError(f"{table.place(row)}, column {quoted(column.title)}: {error}") from None

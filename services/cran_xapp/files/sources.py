@@ -21,6 +21,7 @@ _TITLES = (
     *((measurement, name, "") for measurement, names in known.VAGUE.items() for name in names),
 )
 _STANDARD_IN_TITLE = re.compile(r"(?i)RRU[._ ]PrbTot[DU]l|RRC[._ ]ConnMean")
+_DIRECTION_IN_TITLE = re.compile(r"(?i)(?<![^\W_])\(?([du]l|(?:down|up)link)\)?(?![^\W_])")
 
 
 class Source(NamedTuple):
@@ -162,8 +163,11 @@ def wide_sources(columns: list[Column], rus: Collection[Column], hints: Hints) -
             measurement, _, unit = next(each for each in known.VENDORS if fold(each[1]) == fold(name))
             cell = cell.replace(name, "").strip(" .:/_|()[]")
         elif column not in rus:
+            if way := _DIRECTION_IN_TITLE.search(cell):
+                measurement = "ul_load" if way[1][0] in "uU" else "load"
+                cell = cell.replace(way[0], " ").strip(" _.")
             cell = re.sub(r"(?i)^load[ _.]|[ _.](load ?|pct|percent)$", "", cell)
-        if measurement == "load" and (column.unit in ("pct", "percent") or column.name.endswith("percent")):
+        if measurement != "users" and (column.unit in ("pct", "percent") or column.name.endswith("percent")):
             unit = "percent"
         sources.append(_source(measurement, (column,), (), unit, hints)._replace(cell=label(cell)))
     return sources

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +16,15 @@ from numpy.typing import ArrayLike
 from cran_xapp.errors import InputError, listed, quoted, suggest
 
 HEADER_WITHIN_LINES = 50
+PLACES_A_FILE = 2**32
 SAMPLE_FIELDS = 20_000
 NOT_UTF8 = 'not UTF-8 text; save it as "CSV UTF-8", or name its encoding, as in --csv encoding=cp1252'
 _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|average|avg|mean|min|max|summe|gesamt|合计|总计):?")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+_DIRECTION = "(?i:[du]l|(?:down|up)link)"
+_MOST_DETAILS = 30  # fields in a line about the export
 # A direction in brackets is no unit.
-_UNIT = re.compile(r"(?i)[(\[](?!(?:[du]l|(?:down|up)link)[)\]])([^()\[\]]*)[)\]]$")
+_UNIT = re.compile(rf"[(\[](?!{_DIRECTION}[)\]])([^()\[\]]*)[)\]]$")
 
 # What `--csv KEY=VALUE` says about a file: mostly, which column holds what.
 Hints = Mapping[str, str]
@@ -63,32 +69,37 @@ class Wanted(NamedTuple):
 
 @dataclass
 class Table:
-    """`rows` has a column of text named for each `Column.at`, and `file`, `line` and `more`.
+    """`rows` has a column of text named for each `Column.at`, and `more`, `line` and `place`.
 
-    `more` is what a row holds past the header's last column. `notes` says what was skipped or assumed.
+    `more` is what a row holds past the header's last column. `place` numbers the file and the line.
+    `notes` says what was skipped or assumed.
     """
 
     columns: list[Column]
     rows: pl.LazyFrame
     kind: str  # "text", "workbook", "parquet" or "3gpp"
     separator: str = ","
+    counters: frozenset[str] = frozenset()  # those of a 3GPP file
     files: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @cached_property
     def sample(self) -> pl.DataFrame:
-        return self.rows.head(1 + SAMPLE_FIELDS // len(self.columns)).collect()
+        return self.rows.head(1 + SAMPLE_FIELDS // len(self.columns)).collect(engine="in-memory")
 
-    def pick(self, rows: ArrayLike, *columns: pl.Expr | str) -> pl.DataFrame:
+    @cached_property
+    def _places(self) -> pl.Series:
+        return self.rows.select("place").collect(engine="streaming").to_series()
+
+    def pick(self, rows: ArrayLike, *columns: pl.Expr) -> pl.DataFrame:
         """Reads these rows again, in the file's order."""
-        at = np.asarray(rows)
-        span = self.rows.with_row_index("row").slice(int(at.min()), int(np.ptp(at)) + 1)
-        chosen = span.filter(pl.col("row").is_in(pl.Series(at, dtype=pl.UInt32).implode()))
-        return chosen.select(*columns).collect(engine="streaming")
+        chosen = pl.col("place").is_in(self._places.gather(np.asarray(rows)).implode())
+        return self.rows.filter(chosen).select(*columns).collect(engine="streaming")
 
     def place(self, row: int) -> str:
-        file, line = self.pick([row], "file", "line").row(0)
-        return f"line {line}" if len(self.files) == 1 and line else f"{file}, line {line}" if line else file
+        file, line = divmod(self._places[row], PLACES_A_FILE)
+        where = "a record" if self.kind == "3gpp" else f"line {line}"
+        return where if len(set(self.files)) == 1 else f"{Path(self.files[file]).name}, {where}"
 
     def column(self, key: str, names: Iterable[str], hints: Hints) -> Column | None:
         """The column that `hints` gives for `key`, or else the one with the earliest of `names`."""
@@ -116,7 +127,7 @@ class Header(NamedTuple):
 
 
 def find_header(heads: Mapping[str, Sequence[Sequence[str]]], wanted: Wanted) -> Header:
-    """The widest row that could be it, since a line of export details may also look like a header.
+    """The widest row that could be it, best with a known counter, as export details may also look like one.
 
     `heads` has the first rows of each sheet, or of a text as each separator splits it.
     """
@@ -124,17 +135,30 @@ def find_header(heads: Mapping[str, Sequence[Sequence[str]]], wanted: Wanted) ->
     rows.sort(key=lambda row: (-row[0], row[2]))
     if not rows or not rows[0][0]:
         raise InputError("the file is empty")
-    for _, part, at in rows:
-        columns = [Column.of(*each) for each in enumerate(heads[part][at])]
-        if len(columns) > 1 and wanted.is_header(columns):
-            units = next(iter(heads[part][at + 1 :]), [])
-            if not any(units[1:]) or re.search(r"\d", "".join(units)):
-                return Header(part, at + 1, columns)
-            for each, unit in zip(columns, units, strict=False):
-                columns[each.at] = each._replace(unit=each.unit or fold_unit(unit))
-            return Header(part, at + 2, columns)
+    splits = ((part, at, [Column.of(*each) for each in enumerate(heads[part][at])]) for _, part, at in rows)
+    headers = (
+        Header(part, at + 1, each) for part, at, each in splits if len(each) > 1 and wanted.is_header(each)
+    )
+    if widest := next(headers, None):
+        rivals = chain([widest], headers if len(widest.columns) <= _MOST_DETAILS else ())
+        counted = (each for each in rivals if any(wanted.is_counter(column.title) for column in each.columns))
+        return _with_units(header := next(counted, widest), heads[header.part])
     found = listed(map(quoted, heads[rows[0][1]][rows[0][2]]))
     raise InputError(f"found no header with {wanted.header_needs}; the table starts with {found}")
+
+
+def _with_units(header: Header, head: Sequence[Sequence[str]]) -> Header:
+    """A row with no digits under the header holds units."""
+    units = next(iter(head[header.lines :]), [])
+    if not any(units[1:]) or re.search(r"\d", "".join(units)):
+        return header
+    columns = [*header.columns]
+    for column, unit in zip(header.columns, units, strict=False):
+        if re.fullmatch(_DIRECTION, unit):
+            columns[column.at] = Column.of(column.at, f"{unit} {column.title}")
+        elif not column.unit:
+            columns[column.at] = column._replace(unit=fold_unit(unit))
+    return Header(header.part, header.lines + 1, columns)
 
 
 def find(columns: Sequence[Column], names: Iterable[str]) -> Column | None:
@@ -172,7 +196,8 @@ def is_summary(text: str) -> bool:
 
 def label(text: str) -> str:
     """A field that names something, and so will be shown and compared."""
-    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    text = unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))
+    text = re.sub(r'^="(.*)"$', r"\1", text)  # how an export keeps a spreadsheet from dropping zeros
     if not text.isprintable() or "\N{REPLACEMENT CHARACTER}" in text:
         raise InputError(f"{quoted(text)} has a control character, or is {NOT_UTF8}")
     return text

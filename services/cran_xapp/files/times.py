@@ -20,7 +20,7 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 UNDATED_START = datetime(2026, 1, 1)  # noqa: DTZ001
 NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 CLOCK_ALONE = re.compile(r"(?i)\d\d?([:.]\d\d){1,2}(\.\d+)?( ?[ap]m)?")
-_SPREADSHEET_DAY_0 = datetime(1899, 12, 30)  # noqa: DTZ001
+SPREADSHEET_DAY_0 = datetime(1899, 12, 30)  # noqa: DTZ001
 _DIGITS_ONLY_DATE = re.compile(r"(20\d\d(?:0[1-9]|1[0-2])[0-3]\d)[ _.]?((?:[0-2]\d)(?:[0-5]\d){0,2})?")
 _SHORT_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
 _SHORT_HOUR = re.compile(r" (?=\d:)")
@@ -88,9 +88,7 @@ def _from_numbers(texts: Sequence[str], column: Column, zone: tzinfo) -> list[da
         start = UNDATED_START.replace(tzinfo=zone).astimezone(UTC)
         return [start + timedelta(seconds=number * unit_s) for number in numbers]
     if low > 30_000 and high < 80_000:
-        return [
-            _SPREADSHEET_DAY_0.replace(tzinfo=zone) + timedelta(seconds=round(n * DAY_S)) for n in numbers
-        ]
+        return [SPREADSHEET_DAY_0.replace(tzinfo=zone) + timedelta(seconds=round(n * DAY_S)) for n in numbers]
     raise InputError(
         f"the times run from {low:g} to {high:g}, in no known unit; "
         "give dates or Unix times, or name the column seconds, minutes or hours"
@@ -102,8 +100,8 @@ def parse_time(text: str, order: str, zone: tzinfo) -> datetime:
         raise ValueError
     if digits := _DIGITS_ONLY_DATE.fullmatch(text):
         text = f"{digits[1]}T{digits[2] or '00'}"
-    text = _SHORT_DATE.sub(lambda date: _date(date, order).date().isoformat(), text, count=1)
     text = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), text)
+    text = _SHORT_DATE.sub(lambda date: _date(date, order).date().isoformat(), text, count=1)
     text, next_day = _END_OF_DAY.subn("00", re.sub("[年月]", "-", text).replace("日", " "), count=1)
     try:
         time = datetime.fromisoformat(_SHORT_HOUR.sub(" 0", text))

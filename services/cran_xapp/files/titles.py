@@ -153,6 +153,8 @@ VALUE_NAMES = ("value", "countervalue", "kpivalue", "measvalue")
 # A row with anything but one of these folded words under such a title was not measured.
 _SOUND = ("", "reliable", "valid", "ok", "good", "true", "yes", "y", "1", "100", "100pct", "10000pct")
 _UNDOUBTED = ("", "false", "no", "n", "f", "0", "00")
-FLAGS = dict.fromkeys(("reliability", "reliable", "integrity", "valid"), _SOUND) | dict.fromkeys(
-    ("suspect", "suspectflag", "suspected", "unreliable", "invalid"), _UNDOUBTED
-)
+FLAGS = {
+    **dict.fromkeys(("reliability", "reliable", "integrity", "valid"), _SOUND),
+    **dict.fromkeys(("suspect", "suspectflag", "suspected", "unreliable", "invalid"), _UNDOUBTED),
+    "direction": ("", "dl", "downlink", "down"),
+}
