@@ -1,6 +1,6 @@
 """Puts the rows of one measurement into a grid of intervals by cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from cran_xapp.ran.model import Floats
 
 MAX_AMOUNT = 1_000_000
 SHARE_SLACK = 1.05  # a ratio of rounded counters may pass 1
+_BLOCK_ROWS = 1 << 16
 _ADDED = ("load", "ul_load", "dl_mbps")
 _SAY_REPEATS = (
     "if each row is one user's or slice's part, add them up with --csv repeats=add; "
@@ -28,42 +29,58 @@ class Part(NamedTuple):
 
     readings: Readings
     source: Source
-    spots: Indices  # for each row, its place in the flat grid; negative if it has none
+    time_offsets: Indices  # in the flat grid, for each distinct time; far below 0 for one that is left out
+    cell_offsets: Indices  # the same for each distinct cell
+
+    def spots(self, rows: slice | Indices) -> Indices:
+        times, cells = self.readings.time_of[rows], self.readings.cell_of[rows]
+        return self.time_offsets.take(times) + self.cell_offsets.take(cells)
 
 
 def fill_grid(
     parts: Sequence[Part], intervals: int, cells: list[Cell], period_s: float, hints: Hints, notes: list[str]
 ) -> Floats:
-    values = _joined([_values(part, period_s) for part in parts])
-    spots = _joined([part.spots for part in parts])
-    rows = None
-    if np.isnan(values.min()) or spots.min() < 0:
-        rows = np.flatnonzero(~np.isnan(values) & (spots >= 0))
-        values, spots = values[rows], spots[rows]
-    grid = np.full(intervals * len(cells), np.nan)
-    grid[spots] = values
-    if parts[0].source.measurement == "load":
-        _check_percent(parts, values, hints, notes)
-    if np.count_nonzero(grid == grid) < len(spots):
+    grid, count = np.full((intervals, len(cells)), np.nan), 0
+    flat, measurement = grid.ravel(), parts[0].source.measurement
+    for _, spots, values in _measured(parts, period_s):
+        flat[spots] = values
+        count += len(spots)
+    if sum(np.count_nonzero(row == row) for row in np.array_split(flat, 64)) < count:
+        rows, spots, values = map(
+            np.concatenate, zip(*_measured(parts, period_s, numbered=True), strict=True)
+        )
         counts = np.bincount(spots, minlength=grid.size)
-        shared = np.flatnonzero(counts[spots] > 1)
-        add = hints.get("repeats") == "add" and parts[0].source.measurement in _ADDED
-        if not add:
-            _check_repeats(
-                parts, shared if rows is None else rows[shared], values[shared], cells, hints, notes
-            )
+        shared = counts[spots] > 1
+        if not (add := hints.get("repeats") == "add" and measurement in _ADDED):
+            _check_repeats(parts, rows[shared], values[shared], cells, hints, notes)
         totals = np.bincount(spots[shared], values[shared], grid.size)
-        np.divide(totals, 1 if add else counts, out=grid, where=counts > 1)
-        grid = np.minimum(grid.round(12), 1 if parts[0].source.measurement in SHARES else MAX_AMOUNT)
-    return grid.reshape(intervals, len(cells))
+        np.divide(totals, 1 if add else counts, out=flat, where=counts > 1)
+        grid = np.minimum(grid.round(12), 1 if measurement in SHARES else MAX_AMOUNT)
+    if measurement == "load" and not any((row > 0.01).any() for row in grid) and (grid > 0).any():
+        _doubt_percent(parts[0], hints, notes)
+    return grid
 
 
-def _joined(arrays: list[np.ndarray]) -> np.ndarray:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+def _measured(
+    parts: Sequence[Part], period_s: float, numbered: bool = False
+) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """Row numbers, spots and values, in blocks that stay in the processor's cache."""
+    before = 0
+    for part in parts:
+        amounts, divisor = _amounts(part, period_s)
+        for start in range(0, len(amounts), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            spots, values = part.spots(block), amounts[block]
+            known = (values == values) & (spots >= 0)
+            rows = before + start + np.flatnonzero(known if numbered else ())
+            if not known.all():
+                spots, values = spots[known], values[known]
+            yield rows, spots, values / divisor
+        before += len(amounts)
 
 
-def _values(part: Part, period_s: float) -> Floats:
-    """In the unit of the measurement, and within its range."""
+def _amounts(part: Part, period_s: float) -> tuple[Floats, float]:
+    """Each row's value, checked for its range, and what divides it to give the measurement's unit."""
     source, numbers, table = part.source, part.readings.numbers, part.readings.layout.table
     for column in source.columns:
         if np.fmin.reduce(numbers[column]) < 0:
@@ -97,34 +114,32 @@ def _values(part: Part, period_s: float) -> Floats:
             f"is above {top:,.10g}; {mend}" if values[row] < np.inf else "is not a finite number; correct it"
         )
         raise InputError(f"{table.place(row)}, column {titles(source.columns)}: {values[row]:g} {problem}")
-    values = np.minimum(values, top) if highest > top else values
-    return values if divisor == 1 else values / divisor
+    return np.minimum(values, top) if highest > top else values, divisor
 
 
-def _check_percent(parts: Sequence[Part], loads: Floats, hints: Hints, notes: list[str]) -> None:
-    """Fractions under a title that says percent would make busy cells look idle."""
-    readings, source, _ = parts[0]
-    column = source.over[0]
-    if source.unit == "fraction" or column in readings.signed or unit_key("load", hints):
+def _doubt_percent(part: Part, hints: Hints, notes: list[str]) -> None:
+    """No load is above 1%. Fractions under a title that says percent would make busy cells look idle."""
+    column = part.source.over[0]
+    if part.source.unit == "fraction" or column in part.readings.signed or unit_key("load", hints):
         return
-    if 0 < loads.max(initial=0) <= 0.01:
-        doubt = f"{titles([column])} is read as percent, and none is above 1%; "
-        doubt += "for 0 to 1, add --csv unit=fraction"
-        # A workbook shows 0.46 as 46%.
-        if readings.layout.table.kind == "workbook" or column.title == NS_O_RAN[0][1]:
-            raise InputError(f"{doubt}, and otherwise --csv unit=percent")
-        notes.append(doubt)
+    doubt = (
+        f"{titles([column])} is read as percent, and none is above 1%; for 0 to 1, add --csv unit=fraction"
+    )
+    # A workbook shows 0.46 as 46%.
+    if part.readings.layout.table.kind == "workbook" or column.title == NS_O_RAN[0][1]:
+        raise InputError(f"{doubt}, and otherwise --csv unit=percent")
+    notes.append(doubt)
 
 
 def _check_repeats(
     parts: Sequence[Part], rows: Indices, values: Floats, cells: list[Cell], hints: Hints, notes: list[str]
 ) -> None:
     """Rows of one cell and time must agree, and be copies: five users at 8% each are not a cell at 8%."""
-    ends = np.cumsum([len(part.spots) for part in parts])
+    ends = np.cumsum([len(part.readings.time_of) for part in parts])
     frames = []
     for at in np.unique(part_of := np.searchsorted(ends, rows, "right")).tolist():
-        (readings, source, spots), own = parts[at], part_of == at
-        own_rows = rows[own] - (ends[at] - len(spots))
+        readings, source, own = parts[at].readings, parts[at].source, part_of == at
+        own_rows = rows[own] - (ends[at] - len(readings.time_of))
         table, others = readings.layout.table, np.zeros(len(own_rows), np.uint64)
         told = "repeats" in hints or any(title == source.over[0].title for _, title, _ in NS_O_RAN)
         if source.measurement in _ADDED and not told:
@@ -137,15 +152,13 @@ def _check_repeats(
                 others = table.pick(own_rows, pl.struct(rest).hash()).to_series().to_numpy()
         times_s = readings.times_s[readings.time_of[own_rows]]
         columns = {
-            "spot": spots[own_rows],
+            "spot": parts[at].spots(own_rows),
             "time": times_s,
             "value": values[own],
             "row": own_rows,
             "rest": others,
         }
-        frames.append(
-            pl.DataFrame(columns).with_columns(pl.col("spot").cast(pl.Int64), part=pl.lit(at, pl.Int32))
-        )
+        frames.append(pl.DataFrame(columns).with_columns(part=pl.lit(at, pl.Int32)))
     frame = pl.concat(frames).sort("spot", "time", maintain_order=True)
     again = (pl.col("spot").diff() == 0) & (pl.col("time").diff() == 0)
     differs = pl.col("value").diff() != 0

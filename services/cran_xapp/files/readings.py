@@ -74,13 +74,16 @@ def read_rows(layout: Layout, hints: Hints, finder: RuFinder, zone: tzinfo) -> R
         timeless = np.bincount(times.of_row[~skipped], minlength=len(timeless)) == 0
     if skipped.all():
         raise InputError("has a header but no rows of data")
-    if (too_wide := too_wide & ~skipped).any():
-        raise table.too_wide(table.place(int(too_wide.argmax())))
+    if len(longer := np.flatnonzero(too_wide)):
+        filled = table.pick(longer, pl.col("more").str.contains(r"\S")).to_series().to_numpy()
+        if len(longer := longer[filled & ~skipped[longer]]):
+            raise table.too_wide(table.place(int(longer[0])))
     clock, times_s = _clock(layout, times, timeless, int(skipped.argmin()), hints, zone)
     if layout.flags:
         skipped |= _flagged(layout, names, skipped)
     if skipped.any():
-        numbers = {column: np.where(skipped, np.nan, values) for column, values in numbers.items()}
+        for values in numbers.values():
+            values[skipped] = np.nan
     signed = _read_odd(table, sources, numbers, mark)
     readings = Readings(
         layout, clock, times_s, times.of_row, cells, names.of_row, cell_columns, numbers, signed
@@ -94,7 +97,10 @@ def _scan(
 ) -> tuple[_Keys, _Keys, dict[Column, Floats], Mask]:
     keys = {"time": [*layout.times.values()], "cell": layout.cell_columns + layout.flags}
     categories = {name: pl.Categories.random() for name in keys}
-    codes = [_joined(key).cast(pl.Categorical(categories[name])).alias(name) for name, key in keys.items()]
+    codes = [
+        _joined(key).cast(pl.Categorical(categories[name])).to_physical().alias(name)
+        for name, key in keys.items()
+    ]
     rows = layout.table.rows
     if layout.counter:  # the terms of a formula stand in separate rows
         later = [column.text for source in layout.sources for column in source.columns[1:]]
@@ -106,20 +112,30 @@ def _scan(
         texts = texts.str.replace(".", "?", literal=True)
     if mark == ",":
         texts = texts.str.replace(",", ".", literal=True)
-    too_wide = pl.col("more").str.contains(r"\S").fill_null(False)
+    too_wide = pl.col("more").is_not_null()
     query = rows.select(*codes, too_wide, texts.cast(pl.Float64, strict=False).fill_null(_ODD))
-    frame = query.collect(engine="streaming").rechunk()
+    time_of, cell_of, more, *numbers = _gathered(
+        query, [np.uint32, np.uint32, np.bool_] + [np.float64] * len(columns)
+    )
     found = []
-    for name, each in categories.items():
+    for (name, each), of_row in zip(categories.items(), (time_of, cell_of), strict=True):
         if len(distinct := each.to_series().fill_null("")) > MAX_DISTINCT:
             raise InputError(
                 f"{titles(keys[name])} has over {MAX_DISTINCT:,} different values; split the file"
             )
         width = len(keys[name])
         fields = [[part.strip() for part in (text + _JOIN * width).split(_JOIN)[:width]] for text in distinct]
-        found.append(_Keys(fields, frame[name].to_physical().to_numpy()))
-    numbers = {column: each.to_numpy() for column, each in zip(columns, frame.get_columns()[3:], strict=True)}
-    return found[0], found[1], numbers, frame["more"].to_numpy()
+        found.append(_Keys(fields, of_row))
+    return found[0], found[1], dict(zip(columns, numbers, strict=True)), more
+
+
+def _gathered(query: pl.LazyFrame, kinds: list[type]) -> list[np.ndarray]:
+    """Batch by batch, so that no second copy of the whole is ever held."""
+    buffers = [bytearray() for _ in kinds]
+    for batch in query.collect_batches():
+        for buffer, column in zip(buffers, batch.get_columns(), strict=True):
+            buffer += column.to_numpy().data
+    return [np.frombuffer(buffer, kind) for buffer, kind in zip(buffers, kinds, strict=True)]
 
 
 def _joined(columns: Sequence[Column]) -> pl.Expr:
@@ -238,7 +254,6 @@ def _tell_repeated_hour_apart(readings: Readings) -> None:
     again = pl.DataFrame(keys).select(~pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
     keys_again = readings.time_of[rows[again]]
     second_s[keys_again] = later_s[keys_again]
-    readings.time_of = readings.time_of.copy()
     readings.time_of[rows[again]] += len(first_s)
 
 
@@ -281,7 +296,6 @@ def _read_odd(
             if number != text.strip():
                 values[-1] /= 100 * unit.factor
                 signed.add(column)
-        numbers[column] = numbers[column].copy()
         numbers[column][mask] = texts[column].replace_strict(
             distinct[column], values, return_dtype=pl.Float64
         )

@@ -215,16 +215,14 @@ def _shown(time_s: float, zone: tzinfo) -> str:
 
 def _parts(readings: Readings, interval_of_time: Indices, cells: list[Cell]) -> list[Part]:
     places: dict[Cell | None, int] = {cell: at for at, cell in enumerate(cells)}
-    offsets = np.where(interval_of_time < 0, -MAX_GRID, interval_of_time * len(cells)).astype(np.int32)
-    spots = offsets[readings.time_of]
-    if readings.layout.names:
-        spots += np.array([places.get(cell, -MAX_GRID) for cell in readings.cells], np.int32)[
-            readings.cell_of
-        ]
-    return [
-        Part(readings, source, spots if source.cell is None else spots + places[Cell(own=source.cell)])
-        for source in readings.layout.sources
-    ]
+    time_offsets = np.where(interval_of_time < 0, -MAX_GRID, interval_of_time * len(cells))
+    parts = []
+    for source in readings.layout.sources:
+        own = readings.cells if source.cell is None else [Cell(own=source.cell)] * len(readings.cells)
+        parts.append(
+            Part(readings, source, time_offsets, np.array([places.get(cell, -MAX_GRID) for cell in own]))
+        )
+    return parts
 
 
 def _period_s(read: list[Readings], lone_s: float, zone: tzinfo) -> tuple[float, str]:
