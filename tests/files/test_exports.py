@@ -452,7 +452,9 @@ def test_cells_match_by_eci_and_by_any_printable_id(read):
 def test_cells_of_two_stations_are_not_one_ru(read):
     with pytest.raises(InputError, match="'A/alder', 'B/alder' all match"):
         counters(read("time,site,cell,load\n09:00,A,alder,0.1\n09:00,B,alder,0.9"))
-    named_after_one = read("time,site,cell,load\n09:00,alder,alder,0.1\n09:00,alder,birch,0.9")
+    named_after_one = read(
+        "time,site,cell,load\n09:00,alder,alder,0.1\n09:00,alder,birch,0.9\n09:00,alder,oak,1"
+    )
     assert counters(named_after_one)["ru_load"][0, :2].tolist() == [0.1, 0.9]
 
 

@@ -31,8 +31,8 @@ def site_counters(
     elif not any(cells):
         raise InputError(
             f"no cell ({listed((cell.name for cell in series.cells), 4)}) has the id, nci or eci of an RU "
-            f"of site {site.name} ({listed(site.ru_ids, 4)}); rename them, name their column with --csv cell=COLUMN, "
-            "or add --pair-cells to try them on this site anyway"
+            f"of site {site.name} ({listed(site.ru_ids, 4)}); rename them, name their column with "
+            "--csv cell=COLUMN, or add --pair-cells to try them on this site anyway"
         )
     if silent := [ru_id for ru_id, own in zip(site.ru_ids, cells, strict=True) if not own]:
         notes.append(f"these RUs have no counters, so they stay awake: {listed(silent)}")

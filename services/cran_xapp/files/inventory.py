@@ -4,14 +4,14 @@ import math
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import polars as pl
 from pydantic import ValidationError
 
 from cran_xapp.errors import InputError, from_validation, listed, quoted
 from cran_xapp.files.carriers import Stated, name_carriers
 from cran_xapp.files.inventory_columns import INDOOR_STYLES, NAMES, NUMBERS, scale, unit_of
+from cran_xapp.files.inventory_rows import Row, read_cell_rows, row_label
 from cran_xapp.files.numbers import NOT_MEASURED, decimal_mark, parse_number
 from cran_xapp.files.opening import naming, open_tables
 from cran_xapp.files.table import (
@@ -22,8 +22,6 @@ from cran_xapp.files.table import (
     check_hints,
     find,
     fold,
-    is_summary,
-    label,
     titled,
     titles,
 )
@@ -31,7 +29,6 @@ from cran_xapp.files.titles import CELL_NAMES, STATION_NAMES
 from cran_xapp.ran.settings import Carrier
 from cran_xapp.ran.site import Ru
 
-MAX_ROWS = 100_000
 MAX_PLAIN_MHZ = 7125  # the top of FR1; a larger number with no unit may be a channel's
 ID_NAMES = (
     "id",
@@ -56,12 +53,6 @@ class Inventory(NamedTuple):
     notes: list[str]
 
 
-class _Row(NamedTuple):
-    line: int
-    texts: list[str]
-    fields: dict[str, Any]
-
-
 def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inventory:  # noqa: B008
     """`options` describe the carrier of a row that does not."""
     check_hints(hints, HINT_KEYS)
@@ -71,7 +62,7 @@ def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inve
             raise InputError(f"is not one table of cells; give one with {EXPECTED}")
         (table,) = tables
         columns = _columns(table, hints)
-        rows = _rows(table, [columns[key] for key in _position(table.columns, hints)])
+        rows = read_cell_rows(table, [columns[key] for key in _position(table.columns, hints)])
         numbers = [columns[key].at for key in NUMBERS if key in columns]
         mark = hints.get("decimal") or decimal_mark(
             (row.texts[at] for row in rows for at in numbers), table.separator
@@ -91,61 +82,6 @@ def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inve
         if ignored := [column for column in table.columns if column.title and column not in used]:
             table.notes.append(f"columns that are not used: {titles(ignored)}")
         return Inventory(rus, carriers, table.notes)
-
-
-def _rows(table: Table, position: list[Column]) -> list[_Row]:
-    """Without blank rows, remarks, summaries and repeats of the header."""
-    frame = table.rows.head(MAX_ROWS + 1).select("line", pl.exclude("line", "place").fill_null("")).collect()
-    if frame.height > MAX_ROWS:
-        raise InputError(f"has over {MAX_ROWS:,} rows; cut it down to the area of one site")
-    lines = [(line, [text.strip(" \r\t\ufeff") for text in texts]) for line, *texts in frame.iter_rows()]
-    placed = {
-        line for line, texts in lines if all(re.match(r"\W?\.?\d", texts[each.at]) for each in position)
-    }
-    last, header = max(placed, default=0), [column.title for column in table.columns]
-    rows, remarks = [], []
-    for line, (*texts, more) in lines:
-        first = next(filter(None, texts), "")
-        if not first or texts == header:
-            continue
-        # A footer stands below the last position, and is a sentence or a label with a value.
-        filled = sum(map(bool, texts))
-        footer = line > last and (
-            filled == 1 or (filled <= 3 and filled < len(texts) and bool(re.search("[ :]", first)))
-        )
-        footer = footer and not any(re.match(r"\W?\d+[.,]\d+$", texts[each.at]) for each in position)
-        summary = is_summary(first) and (line not in placed or _sums_up(line, lines, placed, position[0]))
-        if summary or footer or first.startswith(("# ", "```")):
-            remarks.append(quoted(first))
-        elif more:
-            raise table.too_wide(f"line {line}")
-        else:
-            rows.append(_Row(line, texts, {}))
-    if not rows:
-        raise InputError("has a header but no rows of data")
-    if remarks:
-        table.notes.append(f"rows that are no cells are left out: {listed(remarks, 3)}")
-    return rows
-
-
-def _sums_up(line: int, lines: list[tuple[int, list[str]]], placed: set[int], column: Column) -> bool:
-    """Whether the last row holds the total or the mean of the others, and is no cell named `Total`."""
-    if line != max(placed) or len(placed) < 3:
-        return False
-    *others, own = (
-        parse_number(texts[column.at].rstrip("\N{DEGREE SIGN} m")) for at, texts in lines if at in placed
-    )
-    return any(
-        math.isclose(own, sum(others) / count, rel_tol=1e-4, abs_tol=0.5 * (own > 180))
-        for count in (1, len(others))
-    )
-
-
-def _label(row: _Row, column: Column) -> str:
-    try:
-        return label(row.texts[column.at])
-    except InputError as error:
-        raise InputError(f"line {row.line}: {error}") from None
 
 
 def _position(columns: list[Column], hints: Hints) -> tuple[str, ...]:
@@ -168,8 +104,8 @@ def _columns(table: Table, hints: Hints) -> dict[str, Column]:
     return {key: each for key, each in columns.items() if key not in _TILTS or "tilt_deg" not in columns}
 
 
-def _read_column(key: str, column: Column, rows: list[_Row], mark: str, notes: list[str]) -> None:
-    texts = [_label(row, column) for row in rows]
+def _read_column(key: str, column: Column, rows: list[Row], mark: str, notes: list[str]) -> None:
+    texts = [row_label(row, column) for row in rows]
     factor = scale(key, column) if key in NUMBERS else 1
     base = _tac_base(column, texts, notes) if key == "tac" else 10
     words = []
@@ -225,7 +161,7 @@ def _tac(text: str, base: int) -> str:
     return f"{int(digits[1], base):06X}"
 
 
-def _add_carriers(rows: list[_Row], options: Stated, notes: list[str]) -> dict[str, Carrier]:
+def _add_carriers(rows: list[Row], options: Stated, notes: list[str]) -> dict[str, Carrier]:
     stated = [Stated(*(row.fields.pop(key, None) for key in Stated._fields)) for row in rows]
     places: dict[Stated, str] = {}
     for row, own in zip(rows, stated, strict=True):
@@ -237,7 +173,7 @@ def _add_carriers(rows: list[_Row], options: Stated, notes: list[str]) -> dict[s
     return carriers
 
 
-def _add_ids(table: Table, rows: list[_Row], hints: Hints) -> list[Column]:
+def _add_ids(table: Table, rows: list[Row], hints: Hints) -> list[Column]:
     """Ids that repeat are told apart by the cell's name, or else by station, carrier and azimuth."""
     if "id" in hints:
         choices = [[table.named(title) for title in hints["id"].split("+")]]
@@ -253,7 +189,7 @@ def _add_ids(table: Table, rows: list[_Row], hints: Hints) -> list[Column]:
         for at, row in enumerate(rows):
             row.fields["id"] = f"ru-{at}"
         return []
-    named = [["/".join(_label(row, column) for column in each) for row in rows] for each in choices]
+    named = [["/".join(row_label(row, column) for column in each) for row in rows] for each in choices]
     columns, ids = max(zip(choices, named, strict=True), key=lambda choice: len(set(choice[1])))
     if empty := next((row for row in rows if not row.texts[columns[-1].at].strip()), None):
         raise InputError(f"line {empty.line}: {titles(columns[-1:])} is empty; give every RU an id")
@@ -281,7 +217,7 @@ def _add_ids(table: Table, rows: list[_Row], hints: Hints) -> list[Column]:
     return columns
 
 
-def _ru(row: _Row, ids: set[str]) -> Ru:
+def _ru(row: Row, ids: set[str]) -> Ru:
     fields = row.fields
     if tilts := [fields.pop(key) for key in _TILTS if key in fields]:
         fields["tilt_deg"] = round(sum(tilts), 9)

@@ -24,6 +24,9 @@ def match_cells(series: Series, site: Site, notes: list[str]) -> CellsOfRus:
             cells[ru].append(at)
     shared = []
     for ru, own in enumerate(cells):
+        # A station may bear the name of its first cell, and have others that the site lacks.
+        if len(own) > 1 and (named := [at for at in own if finder.named(series.cells[at].own) == ru]):
+            own[:] = [at for at in own if at in named or finder.named(series.cells[at].station) != ru]
         loaded = [at for at in own if has_load[at]]
         if not loaded:
             own.clear()

@@ -115,7 +115,10 @@ class _Opener:
         if start.startswith((b"\x1f\x8b", b"PK\x03\x04")):
             if depth > 1:
                 raise InputError("holds archives within archives; unpack it")
-            return self._packed(_content(source), depth + 1)
+            try:
+                return self._packed(_content(source), depth + 1)
+            except (ValueError, NotImplementedError):  # how zipfile meets some broken directories
+                raise BadZipFile from None
         if start.startswith(b"\xd0\xcf\x11\xe0"):
             return read_workbook(_content(source), self.wanted, self.hints.get("sheet"))
         if start.startswith(b"PAR1"):
