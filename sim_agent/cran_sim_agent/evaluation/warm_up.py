@@ -19,7 +19,7 @@ def _controller() -> None:
 
 def _simulator() -> None:
     world = World(reference_site(), make_scenario(), 0)
-    links = next(iter(world)).links
-    best = oracle(world, next(iter(world)))
+    snapshot = next(iter(world))
+    links, best = snapshot.links, oracle(world, snapshot)
     world.network.evaluate(links, best)
     survey(world.network, links, [best], [best.mec_fraction])
