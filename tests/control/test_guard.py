@@ -30,7 +30,7 @@ def always_on(*rus):
 def covered_share(asleep):
     """By sampling, which the guard does not do."""
     network, rng = Network(reference_site()), np.random.default_rng(0)
-    snr = network.draw_links(network.scatter_users(100_000, rng), rng).snr[0]
+    snr = network.draw_links(network.scatter_users(100_000, rng), rng).snr
     awake = [ru for ru in range(10) if f"ru-{ru}" not in asleep]
     return (snr[awake].max(axis=0) >= 10**-0.67).mean() / (snr.max(axis=0) >= 10**-0.67).mean()
 

@@ -1,13 +1,18 @@
 """Requests and sites as real networks have them, far from the reference."""
 
+import numpy as np
 import pytest
 
 from cran_xapp.control.controller import Controller
 from cran_xapp.control.intent import EnergyTarget, Intent
+from cran_xapp.control.messages import DecideRequest
+from cran_xapp.control.reply import named
 from cran_xapp.errors import InputError
+from cran_xapp.ran.network import Network
+from cran_xapp.ran.site import Config
 from cran_xapp.ran.settings import Weights
 from cran_xapp.ran.site_file import make_site
-from deciding import BUSY, QUIET, at, codes, decide
+from deciding import BUSY, QUIET, at, codes, controller, decide
 
 ALL = [f"ru-{ru}" for ru in range(10)]
 THREE_SECTORS = {"ru_load": [0.1] * 3, "connected": 20}
@@ -20,11 +25,17 @@ def mast(**settings):
     return Controller(make_site(stated | {"power": power, "rus": rus} | settings))
 
 
+def grid(**settings):
+    """Nine RUs, 333 m apart."""
+    rus = [{"id": f"r{at}", "x_m": 167 + 333 * (at % 3), "y_m": 167 + 333 * (at // 3)} for at in range(9)]
+    return mast(rus=rus, **settings)
+
+
 @pytest.mark.parametrize("policy", ["pchac", "threshold"])
-def test_one_sector_is_no_cover_for_another(policy):
-    reply = decide(THREE_SECTORS, mast(), policy=policy)
-    assert (reply["config"]["asleep"], "shared_mast" in codes(reply)) == ([], True)
-    assert decide(THREE_SECTORS, mast(limits={"sleep_on_shared_masts": True}), policy=policy)["sleep"]
+@pytest.mark.parametrize("settings", [{}, {"limits": {"sleep_on_shared_masts": True}}])
+def test_one_sector_is_no_cover_for_another(policy, settings):
+    reply = decide(THREE_SECTORS, mast(**settings), policy=policy)
+    assert (reply["config"]["asleep"], "nothing_may_sleep" in codes(reply)) == ([], True)
 
 
 @pytest.mark.parametrize("fields", [{}, {"measured_at": at(-9999)}])
@@ -50,16 +61,66 @@ def test_a_sleeper_with_uplink_load_or_users_counts_as_awake(proof):
     assert reply["wake"] == ["ru-0"]  # in case it sleeps after all, behind a frozen counter
 
 
-def test_nothing_sleeps_while_latency_is_at_the_timeout():
-    crowded = {"ru_load": [0.15] * 10, "connected": 1500}
-    reply = decide(crowded)
-    assert (reply["config"]["asleep"], reply["sla_met"], "overload" in codes(reply)) == ([], False, True)
+def test_a_sleep_is_not_free_while_latency_is_at_the_timeout():
+    light, crowded = (decide({"ru_load": [load] * 10, "connected": 1500}) for load in (0.15, 0.6))
+    assert (light["sla_met"], light["predicted"]["busiest_load"] < 0.5) == (False, True)
+    assert crowded["config"]["asleep"] == []
 
 
-def test_a_site_with_no_compute_tasks_saves_energy_with_many_light_users():
-    layers = mast(traffic={"tasks_per_s": 0}, limits={"sleep_on_shared_masts": True})
-    reply = decide({"ru_load": [0.05] * 3, "connected": 450}, layers)
-    assert (reply["sla_met"], bool(reply["sleep"])) == (True, True)
+def test_a_site_of_its_own_has_no_compute_queue_unless_it_states_one():
+    many_light_users = {"ru_load": [0.17] * 9, "connected": 900}
+    reply = decide(many_light_users, grid())
+    assert (reply["sla_met"], bool(reply["sleep"]), reply["predicted"]["harmed_share"] < 0.005) == (
+        True,
+        True,
+        True,
+    )
+    stated = decide(many_light_users, grid(traffic={"tasks_per_s": 5}, sla={"p95_latency_ms": 40}))
+    assert (stated["sla_met"], stated["predicted"]["harmed_share"] < 0.005) == (False, True)
+
+
+def test_full_load_draws_the_stated_watts():
+    reply = decide({"ru_load": [1] * 3, "connected": 300}, mast())
+    assert reply["predicted"]["power_w"] == pytest.approx(3 * 650)
+
+
+@pytest.mark.parametrize("busy", range(10))
+def test_an_ru_is_not_slept_because_its_uplink_is_busy(busy):
+    ul_load = [0.95 if ru == busy else 0.1 for ru in range(10)]
+    reply = decide({"ru_load": [0.2] * 10, "connected": [15] * 10, "ul_load": ul_load})
+    assert f"ru-{busy}" not in reply["sleep"]
+
+
+def test_uplink_load_moves_with_the_users_of_a_sleeping_ru():
+    def p95_ms_without_ru_3(uplink):
+        loads = {"ru_load": [0.2] * 10, "ul_load": [uplink if ru == 3 else 0.1 for ru in range(10)]}
+        situation = controller().read(DecideRequest(**loads, connected=150))
+        _, goal, twin = controller().open_case(situation)
+        return twin.appraise(situation.current._replace(asleep=frozenset({3})), goal).kpis.p95_latency_ms
+
+    assert p95_ms_without_ru_3(0.7) > p95_ms_without_ru_3(0.1) + 0.5
+
+
+@pytest.mark.parametrize("settings", [{}, {"extends": "reference", "power": {}}])
+@pytest.mark.parametrize("deviation_m", [60, 150])
+def test_a_steady_local_overload_does_not_make_rus_flap(settings, deviation_m):
+    own, rng = grid(**settings), np.random.default_rng(deviation_m)
+    network, config, state, switched = Network(own.site), own.site.baseline_config, None, []
+    links = network.draw_links(rng.normal(500, deviation_m, (300, 2)), rng)
+    for epoch in range(40):
+        seen = network.evaluate(links, config)
+        counters = {"ru_load": seen.dl_load.clip(max=1).tolist(), "connected": seen.kpis.connected}
+        reply = decide(counters, own, now=at(900 * epoch), current=named(own.site, config), state=state)
+        asleep = frozenset(map(own.site.ru_index.get, reply["config"]["asleep"]))
+        config, state = Config(**reply["config"] | {"asleep": asleep}), reply["state"]
+        switched += reply["wake"] + reply["sleep"]
+    assert len(switched) <= 4
+
+
+def test_an_sla_above_the_timeout_is_missed_in_overload():
+    lenient = controller(sla={"p95_latency_ms": 150, "served_fraction": 0.1})
+    assert decide({"ru_load": [1] * 10, "connected": 900}, lenient)["sla_met"] is False
+    assert decide(BUSY, lenient)["sla_met"] is True
 
 
 def test_an_energy_target_outlasts_a_knob_hold():

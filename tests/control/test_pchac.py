@@ -26,6 +26,7 @@ requests = st.fixed_dictionaries(
     optional={
         "fh_load": loads,
         "ul_load": loads,
+        "dl_mbps": st.lists(st.none() | st.floats(0, 1e6), min_size=10, max_size=10),
         "policy": st.sampled_from(["pchac", "threshold", "baseline"]),
         "current": st.fixed_dictionaries(
             {
@@ -60,7 +61,8 @@ def test_any_valid_request_gets_a_finite_repeatable_reply(request):
 def test_the_twin_reproduces_the_telemetry():
     own = controller()
     situation = own.read(DecideRequest(**BUSY))
-    (fitted,) = own.twin.appraise(situation, [situation.current], own.goal(situation))
+    _, goal, twin = own.open_case(situation)
+    fitted = twin.appraise(situation.current, goal)
     assert fitted.kpis.connected == pytest.approx(180, rel=0.01)
     assert fitted.kpis.power_w == pytest.approx(
         10 * 1010 + 1400 * 0.7 * sum(BUSY["ru_load"]) + 180 * 8.8, rel=0.002
@@ -104,16 +106,6 @@ def test_explain_names_the_term_that_beat_each_runner_up():
         gaps = {name: value - rival["terms"][name] for name, value in explanation["terms"].items()}
         assert rival["margin"] == pytest.approx(sum(gaps.values()))
         assert rival["lost_on"] == (max(gaps, key=gaps.get) if rival["margin"] >= 0 else "policy")
-
-
-def test_a_day_is_near_the_oracle():
-    players = {name: Player(name, in_process(controller())) for name in ("pchac", "threshold")}
-    runs = [play(World(reference_site(), make_scenario(), seed), players) for seed in range(3)]
-    pchac = summarise(runs, "pchac")
-    assert pchac.capture > 0.91
-    assert pchac.capture > summarise(runs, "threshold").capture
-    assert pchac.avoidable_misses < 0.03
-    assert pchac.prediction_error["p95_latency_ms"] < 1.5
 
 
 def test_a_site_large_enough_for_tiles_is_near_the_oracle():

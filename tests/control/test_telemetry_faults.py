@@ -24,6 +24,10 @@ def with_loads(telemetry, **loads):
         {"ru_load": [0] * 10, "connected": [20, 0, 20, 20, 20, 0, 20, 20, 20, 20]},
         {"ru_load": [None] * 10, "connected": 200},
         with_loads(BUSY, ru1=0, ru5=0) | {"connected": 0},
+        {"ru_load": [0] * 10, "connected": 0, "fh_load": [0.6] * 10},
+        {"ru_load": [0] * 10, "connected": [0] * 10, "dl_mbps": [20, 0, 20] + [0] * 7},
+        {"ru_load": [0] * 10, "connected": 0, "ul_load": [0.3, 0, 0.3] + [0] * 7},
+        with_loads(BUSY, ru1=0, ru5=0) | {"dl_mbps": [0] * 10},
     ],
 )
 def test_implausible_counters_wake_every_ru(telemetry, policy):
@@ -32,8 +36,9 @@ def test_implausible_counters_wake_every_ru(telemetry, policy):
     assert (reply["policy"], reply["predicted"], codes(reply)) == ("guard", None, ["implausible_telemetry"])
 
 
-def test_an_empty_network_is_plausible():
-    reply = decide({"ru_load": [0] * 10, "connected": 0})
+@pytest.mark.parametrize("idle_links", [{}, {"fh_load": [0.17] * 10, "current": {"split": "7.2"}}])
+def test_an_empty_network_is_plausible(idle_links):
+    reply = decide({"ru_load": [0] * 10, "connected": 0} | idle_links)
     assert reply["policy"] == "pchac"
     assert 0 < len(reply["config"]["asleep"]) < 9
 
@@ -42,6 +47,22 @@ def test_an_empty_network_is_plausible():
 def test_telemetry_over_three_epochs_from_now_wakes_every_ru(age_s, stale):
     reply = decide(with_loads(QUIET, ru1=0, ru5=0), current=TWO_ASLEEP, measured_at=at(-age_s))
     assert ("stale_telemetry" in codes(reply), reply["config"]["asleep"] == []) == (stale, stale)
+
+
+@pytest.mark.parametrize(("epoch_s", "valid_s"), [(60, 180), (900, 1800), (3600, 4500)])
+def test_long_epochs_are_valid_for_one_epoch_and_15_minutes(epoch_s, valid_s):
+    fresh, stale = (
+        decide(QUIET, epoch_s=epoch_s, measured_at=at(-age_s)) for age_s in (valid_s, valid_s + 1)
+    )
+    assert (fresh["valid_for_s"], fresh["policy"], stale["policy"]) == (valid_s, "pchac", "guard")
+
+
+@pytest.mark.parametrize(
+    "proof", [{"dl_mbps": {"ru-1": 30}}, {"fh_load": {"ru-1": 0.2}}, {"ul_load": {"ru-1": 0.4}}]
+)
+def test_a_load_of_0_beside_other_traffic_is_no_measurement(proof):
+    reply = decide(with_loads(QUIET, ru1=0) | proof, current={})
+    assert ("not_measured" in codes(reply), "ru-1" in reply["sleep"]) == (True, False)
 
 
 def test_a_replayed_feed_wakes_every_ru_and_a_fresh_one_recovers():

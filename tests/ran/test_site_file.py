@@ -1,9 +1,11 @@
 import codecs
 import json
+import math
 import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from cran_xapp.errors import InputError
 from cran_xapp.ran.settings import Section
@@ -53,7 +55,41 @@ def test_a_site_of_its_own_inherits_no_dangerous_guess(load):
     assert (site.limits.splits, site.limits.tdd_dl, site.limits.mec_fractions) == (("7.2",), (0.743,), (0.4,))
     assert (site.power.user_w, site.prices.du_usd_ru_h, site.prices.mec_usd_user_h) == (0, 0, 0)
     assert site.ru_ids == ("007", "b")
-    assert site.spacing_m[0, 1] == pytest.approx(202, abs=1)
+    assert math.dist(*site.positions_m) == pytest.approx(202, abs=1)
+
+
+def test_a_site_of_its_own_has_only_the_terms_that_it_states(load):
+    plain, stated = load(OWN), load(OWN + "sla: {p95_latency_ms: 30}\nlatency: {cloud_ms: 10}")
+    assert (plain.sla.p95_latency_ms, plain.traffic.tasks_per_s, plain.fronthaul.limited) == (None, 0, False)
+    assert plain.weights.shares() == (0, 0, 1, 0)
+    assert (stated.sla.p95_latency_ms, stated.sla.served_fraction, stated.traffic.tasks_per_s) == (
+        30,
+        None,
+        5,
+    )
+
+
+def test_a_carrier_is_never_assumed_without_a_word(load):
+    (note,) = load(OWN).notes
+    assert "assumed to be TDD with 3.5 GHz and 100 MHz" in note
+    with pytest.raises(InputError, match="the site has no carrier"):
+        load(OWN + "version: 2")
+
+
+def test_a_file_of_format_1_opens_whole():
+    path = Path(__file__).parents[1] / "data/format-1/site.yaml"
+    stored, site = yaml.safe_load(path.read_text()), load_site(path)
+    opened = json.loads(site.model_dump_json())
+    del stored["limits"]["sleep_on_shared_masts"]
+    stored["limits"]["tdd_dl"].sort()
+    for stated, found in [
+        *zip(stored.pop("rus"), opened["rus"], strict=True),
+        *((stored[key], opened[key]) for key in stored),
+    ]:
+        assert stated.items() <= found.items() if isinstance(stated, dict) else stated == found
+    (note,) = site.notes
+    assert "sleep_on_shared_masts no longer has any effect" in note
+    assert "give each RU its carrier and azimuth_deg" in note
 
 
 def test_a_knob_is_opened_by_listing_its_values(load):
@@ -87,14 +123,15 @@ def test_json_is_a_site_file_too(load):
         (CAMPUS.replace("ru-1", "ru-0"), "the id ru-0 is used twice"),
         (CAMPUS + "name: again", "line 8: not valid YAML: found duplicate key"),
         (CAMPUS + "sla: {served_fraction: 99}", "divide a percentage by 100"),
-        (CAMPUS + "version: 2", "this release reads format 1"),
+        (CAMPUS + "version: 3", "this release reads formats 1 and 2"),
         (CAMPUS + "power: {sleep_w: 900}", "sleep_w <= idle_w <= full_load_w"),
         (OWN.replace("radio: {tx_power_dbm: 24}\n", ""), "state radio.tx_power_dbm"),
         (OWN.replace("epoch_s: 900\n", ""), "epoch_s: missing"),
         ("rus: [", "not valid YAML"),
         ("", "expected settings"),
         ("name: caf\xe9".encode("cp1252"), "save the file as UTF-8"),
-        pytest.param("#" * 1_000_001, "larger than the limit", id="huge"),
+        pytest.param("#" * 16_000_001, "larger than the limit", id="huge"),
+        pytest.param("rus: " + "[" * 100_000, "nest", id="deep"),
     ],
 )
 def test_a_broken_file_gets_one_line_that_names_the_cause(load, content, message):

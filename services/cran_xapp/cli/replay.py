@@ -74,6 +74,7 @@ def replay(
     from cran_xapp.output import new_file
 
     tally = shadow.Tally()
+    notes += loaded.sleep_rule.describe()
     controller = Catalog([loaded], models).controller(None)
     controller.read(DecideRequest(ru_load={}, connected={}, policy=policy))  # an unknown policy fails here
     intervals = map(tally.add, shadow.replay(controller, policy, series, counters))

@@ -102,7 +102,7 @@ def site(
     }
     data = site_data(top, settings, inventory)
     made = make_site(data)
-    notes += site_notes(data, made)
+    notes += [*site_notes(data, made), *made.sleep_rule.describe()]
     text = json.dumps(data, indent=2) + "\n" if as_json else site_text(data, made)
     if out is None:
         typer.echo(text.encode(), nl=False)

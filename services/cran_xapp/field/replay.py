@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.messages import Configuration, Current, DecideRequest, Predicted, Reason
+from cran_xapp.control.messages import Configuration, Current, DecideRequest, Order, Predicted, Reason
 from cran_xapp.control.reply import named
 from cran_xapp.files.series import Series
 from cran_xapp.ran.model import Floats
@@ -23,11 +23,14 @@ class Interval(TypedDict):
     sleep: list[str]
     baseline_kwh: float | None
     saved_kwh: float | None
+    users: float | None
+    harmed_share: float | None
     sla_met: bool | None
     sla_risk: float | None
     baseline_sla_risk: float | None
     predicted: Predicted | None
     reasons: list[Reason]
+    orders: list[Order]
 
 
 def replay(
@@ -52,6 +55,7 @@ def replay(
         if ours and reply["config"] != baseline:
             theirs = controller.decide(request.model_copy(update={"policy": "baseline"}))["predicted"]
         before, asleep, state = asleep, reply["config"]["asleep"], reply["state"]
+        slept = set(asleep).difference(before)
         yield {
             "time": series.time(interval).isoformat().replace("+00:00", "Z"),
             "policy": reply["policy"],
@@ -60,11 +64,17 @@ def replay(
             "sleep": _only_in(asleep, before),
             "baseline_kwh": theirs["power_w"] * kwh_per_w if theirs else None,
             "saved_kwh": (theirs["power_w"] - ours["power_w"]) * kwh_per_w if ours and theirs else None,
+            "users": sum(filter(None, values["connected"])) if ours else None,
+            "harmed_share": ours["harmed_share"] if ours else None,
             "sla_met": reply["sla_met"],
             "sla_risk": ours["sla_risk"] if ours else None,
             "baseline_sla_risk": theirs["sla_risk"] if theirs else None,
             "predicted": ours,
             "reasons": reply["reasons"],
+            # The counters show every cell awake, so a reply repeats the orders to sleep that still stand.
+            "orders": [
+                each for each in reply.get("orders", []) if each["action"] == "wake" or each["id"] in slept
+            ],
         }
 
 
@@ -82,6 +92,9 @@ class Tally:
     baseline_kwh: float = 0
     saved_kwh: float = 0
     saved_fraction: float = 0
+    user_intervals: float = 0
+    harmed_user_intervals: float = 0
+    harmed_share: float = 0
     switches: int = 0
     most_asleep: int = 0
     intervals_missing_sla: int = 0
@@ -95,6 +108,9 @@ class Tally:
         self.baseline_kwh += interval["baseline_kwh"] or 0
         self.saved_kwh += interval["saved_kwh"] or 0
         self.saved_fraction = self.saved_kwh / self.baseline_kwh if self.baseline_kwh else 0
+        self.user_intervals += interval["users"] or 0
+        self.harmed_user_intervals += (interval["users"] or 0) * (interval["harmed_share"] or 0)
+        self.harmed_share = self.harmed_user_intervals / self.user_intervals if self.user_intervals else 0
         self.switches += len(interval["wake"]) + len(interval["sleep"])
         self.most_asleep = max(self.most_asleep, len(interval["config"]["asleep"]))
         self.intervals_missing_sla += interval["sla_met"] is False

@@ -39,6 +39,7 @@ def _flat(interval: Interval) -> dict[str, object]:
         "served_fraction": predicted and predicted["served_fraction"],
         "reason_codes": "|".join(reason["code"] for reason in interval["reasons"]),
         "reasons": " ".join(reason["message"] for reason in interval["reasons"]),
+        "harmed_share": interval["harmed_share"],
     }
 
 
@@ -64,6 +65,7 @@ def summary(tally: Tally, interval_s: float) -> str:
         f"{tally.intervals_without_estimate:,} without usable counters",
         "Energy saved": f"{tally.saved_kwh:,.2f} of {tally.baseline_kwh:,.2f} kWh "
         f"({tally.saved_fraction:.1%}), estimated",
+        "Users harmed": f"{tally.harmed_share:.2%}, estimated",
         "SLA risk": f"{tally.expected_sla_misses:,.1f} intervals expected to miss, "
         f"against {tally.baseline_expected_sla_misses:,.1f} under the baseline",
         "RU switches": f"{tally.switches:,}, with at most {tally.most_asleep} asleep",

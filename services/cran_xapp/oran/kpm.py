@@ -32,6 +32,8 @@ class Measurements(Message):
     ru_load: Samples[Percent] = Field(None, alias="RRU.PrbTotDl", description="Downlink PRB use. 1 is 1%.")
     ul_load: Samples[Percent] = Field(None, alias="RRU.PrbTotUl", description="Uplink PRB use. 1 is 1%.")
     connected: Samples[Users] = Field(None, alias="RRC.ConnMean", description="Mean connected users.")
+    # The standard's volume counter is in Mbit in one specification and in kbit in another, so it is not read.
+    dl_mbps: Samples[Amount] = Field(None, description="Downlink traffic carried, in Mbit/s.")
     fh_mbps: Samples[Amount] = Field(
         None, description="Fronthaul rate in Mbit/s, which has no standard name."
     )
@@ -42,12 +44,13 @@ class CellRecord(Message):
 
     id: str | None = Field(None, description="The RU's id in the site file.")
     nci: int | None = Field(None, ge=0, lt=2**36, description="Or its NR cell identity.")
+    eci: int | None = Field(None, ge=0, lt=2**28, description="Or its LTE cell identity.")
     measurements: Measurements
 
     @model_validator(mode="after")
     def _named(self) -> Self:
-        if self.id is None and self.nci is None:
-            raise ValueError("names no cell; add its id or its nci")
+        if self.id is None and self.nci is None and self.eci is None:
+            raise ValueError("names no cell; add its id, its nci or its eci")
         return self
 
 
@@ -81,16 +84,16 @@ def to_decide_request(request: KpmRequest, site: Site) -> DecideRequest:
         ru_load=_fractions(counters.get("ru_load", nothing)),
         ul_load=_fractions(counters["ul_load"]) if "ul_load" in counters else None,
         fh_load=fh_load,
+        dl_mbps=counters.get("dl_mbps"),
         connected=counters.get("connected", total),
     )
 
 
 def _counters(request: KpmRequest, site: Site) -> dict[str, Counters]:
     """Each measurement that has any value, in the site's order."""
-    by_nci = {ru.nci: at for at, ru in enumerate(site.rus) if ru.nci is not None}
     counters: dict[str, Counters] = {}
     for at, record in enumerate(request.cells):
-        ru = _ru_of(record, site, by_nci, f"cells[{at}]")
+        ru = _ru_of(record, site, f"cells[{at}]")
         for name, samples in vars(record.measurements).items():
             if isinstance(samples, list):
                 known = [sample for sample in samples if sample is not None]
@@ -109,19 +112,24 @@ def _counters(request: KpmRequest, site: Site) -> dict[str, Counters]:
     return counters
 
 
-def _ru_of(record: CellRecord, site: Site, by_nci: dict[int, int], field: str) -> int:
+def _ru_of(record: CellRecord, site: Site, field: str) -> int:
+    identities = [
+        (key, value) for key, value in (("nci", record.nci), ("eci", record.eci)) if value is not None
+    ]
     if record.id is not None:
         (ru,) = named_rus(site, f"{field}.id", [record.id])
-        if record.nci is not None and site.rus[ru].nci not in (None, record.nci):
-            raise InputError(f"{record.id} has the nci {site.rus[ru].nci} in the site file", f"{field}.nci")
+        for key, value in identities:
+            if (own := getattr(site.rus[ru], key)) not in (None, value):
+                raise InputError(f"{record.id} has the {key} {own} in the site file", f"{field}.{key}")
         return ru
-    if record.nci is None or record.nci not in by_nci:
+    key, value = identities[0]
+    if (key, value) not in site.ru_by_identity:
         raise InputError(
-            f"site {site.name} has no RU with the nci {record.nci}; "
-            "give the RU its nci in the site file, or leave this record out",
-            f"{field}.nci",
+            f"site {site.name} has no RU with the {key} {value}; "
+            f"give the RU its {key} in the site file, or leave this record out",
+            f"{field}.{key}",
         )
-    return by_nci[record.nci]
+    return site.ru_by_identity[key, value]
 
 
 def _fractions(percents: Counters) -> Counters:

@@ -15,14 +15,14 @@ LISTED_PER_CARRIER, LISTED = 27, 81
 # A patch of the area is no wider than the masts around it stand apart, within these limits.
 MIN_PATCH_M, MAX_PATCH_M = 60.0, 600.0
 INDOOR_PATCH_M = 120.0
-MIN_PATCH_POINTS = 8
+MIN_PATCH_POINTS, MAX_PATCH_POINTS = 8, 400
 _CHUNK_LINKS = 1 << 20
 
 
 class Gains(NamedTuple):
     """Points that lie near each other share one list of RUs, so the table grows in step with the site."""
 
-    lists: Ints  # (lists, listed RUs)
+    lists: Ints  # (lists, listed RUs), each from the smallest id up, which wins a tie
     list_of: Ints  # (points,)
     snr: Singles  # (points, listed RUs): received power over noise
     area_m2: Floats  # (points,): how much ground each stands for
@@ -52,6 +52,8 @@ def gains_by_formula(site: Site, n_points: int, rng: np.random.Generator) -> Gai
     """About `n_points` random points, which are denser where the masts are."""
     channel = Channel(site)
     centres_m, sides_m = _patches(site)
+    while n_points > MAX_PATCH_POINTS * len(centres_m):
+        centres_m, sides_m = _quarters(centres_m, sides_m), sides_m.repeat(4, axis=0) / 2
     each = max(math.ceil(n_points / len(centres_m)), MIN_PATCH_POINTS)
     positions_m = centres_m[:, None] + sides_m[:, None] * (rng.random((len(centres_m), each, 2)) - 0.5)
     lists = _nearest_rus(site, centres_m)
@@ -77,9 +79,13 @@ def gains_from_rsrp(site: Site, positions_m: Floats, rsrp_dbm: Floats) -> Gains:
     for at, carrier in enumerate(site.carrier_list):
         own = site.carrier_of == at
         snr[:, own] = np.nan_to_num(snr_of_rsrp(rsrp_dbm[:, own], carrier, site.radio))
-    lists = np.argsort(-snr, axis=1, kind="stable")[:, :LISTED].astype(np.int32)
+    lists = _by_id(site, np.argsort(-snr, axis=1, kind="stable")[:, :LISTED])
     pixels = np.arange(len(snr), dtype=np.int32)
     return Gains(lists, pixels, np.take_along_axis(snr, lists, axis=1), np.ones(len(snr)), positions_m)
+
+
+def _by_id(site: Site, lists: NDArray[np.integer]) -> Ints:
+    return np.array(site.id_order, np.int32)[np.sort(site.id_rank[lists], axis=1)]
 
 
 def _patches(site: Site) -> tuple[Floats, Floats]:
@@ -95,11 +101,13 @@ def _patches(site: Site) -> tuple[Floats, Floats]:
         nearest_m, next_m = masts.query(centres_m, k=2)[0].T
         fine = side_m.max() <= np.maximum(nearest_m, np.clip(next_m, MIN_PATCH_M, MAX_PATCH_M))
         found.append((centres_m[fine], np.tile(side_m, (fine.sum(), 1))))
-        side_m = side_m / 2
-        centres_m = (centres_m[~fine, None] + side_m * (np.indices((2, 2)).reshape(2, -1).T - 0.5)).reshape(
-            -1, 2
-        )
+        centres_m, side_m = _quarters(centres_m[~fine], side_m), side_m / 2
     return np.concatenate([each[0] for each in found]), np.concatenate([each[1] for each in found])
+
+
+def _quarters(centres_m: Floats, sides_m: Floats) -> Floats:
+    corners = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) / 4
+    return np.reshape(centres_m[:, None] + sides_m[..., None, :] * corners, (-1, 2))
 
 
 def _nearest_rus(site: Site, centres_m: Floats) -> Ints:
@@ -114,4 +122,4 @@ def _nearest_rus(site: Site, centres_m: Floats) -> Ints:
         rus.append(own[near])
         distances_m.append(distance_m)
     kept = np.argsort(np.hstack(distances_m), axis=1, kind="stable")[:, :LISTED]
-    return np.take_along_axis(np.hstack(rus), np.sort(kept, axis=1), axis=1)
+    return _by_id(site, np.take_along_axis(np.hstack(rus), kept, axis=1))

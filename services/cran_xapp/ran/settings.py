@@ -43,7 +43,7 @@ class Carrier(Section):
     frequency_mhz: float = Field(ge=100, le=100_000)
     bandwidth_mhz: float = Field(ge=1, le=2000)
     duplex: Annotated[Literal["fdd", "tdd"], BeforeValidator(_lower_case)]
-    reach_dbm: float = Field(-110, ge=-150, le=-40)
+    reach_dbm: float = Field(-100, ge=-150, le=-40)
 
 
 class Radio(Section):
@@ -62,7 +62,7 @@ class Radio(Section):
     indoor_share: Fraction = 0
     antenna_gain_dbi: float = Field(17, ge=0, le=40)
     beamwidth_deg: float = Field(65, ge=5, le=360)
-    vertical_beamwidth_deg: float = Field(10, ge=2, le=180)
+    vertical_beamwidth_deg: float = Field(20, ge=2, le=180)
     tilt_deg: TiltDeg = 6
     idle_activity: Fraction = 0.1
     split72_interference: Fraction = 0.7
@@ -199,7 +199,7 @@ class Thresholds(Section):
 
 class PchacSettings(Section):
     search: Literal["hierarchical", "paper"] = "hierarchical"
-    miss_cost: Amount = 0.08
+    miss_cost: Amount = 0.25
     switch_cost: Amount = 0.25
     reversal_cost: Amount = 1.5
     coverage_margin_db: float = Field(1.5, ge=0, le=20)

@@ -214,6 +214,12 @@ class Site(Section):
         return {ru_id: index for index, ru_id in enumerate(self.ru_ids)}
 
     @cached_property
+    def ru_by_identity(self) -> dict[tuple[str, int], int]:
+        """By ("nci", number) or ("eci", number)."""
+        pairs = ((at, pair) for at, ru in enumerate(self.rus) for pair in (("nci", ru.nci), ("eci", ru.eci)))
+        return {(key, number): at for at, (key, number) in pairs if number is not None}
+
+    @cached_property
     def id_order(self) -> tuple[int, ...]:
         """RU positions from the smallest id up, which breaks every tie. `ru-2` comes before `ru-10`."""
 

@@ -21,8 +21,11 @@ class _Loader(yaml.CBaseLoader):
                     f"found duplicate key {quoted(key.value)}" if key.id == "scalar" else "a key is no name"
                 )
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            mapping[key.value] = value.value if value.id == "scalar" else self.construct_object(value, deep)
-        return {key: value for key, value in mapping.items() if value not in _NO_VALUE}
+            if value.id != "scalar":
+                mapping[key.value] = self.construct_object(value, deep)
+            else:
+                mapping[key.value] = value.value if value.value not in (_NO_VALUE[:1] if value.style else _NO_VALUE) else None
+        return {key: value for key, value in mapping.items() if value is not None}
 
 
 def parse_site(content: bytes) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from cran_xapp.ran.score import Goal, Kpis, meets_sla, score, weighs_service
 from cran_xapp.ran.service import SERVING, uplink_load
 from cran_xapp.ran.worklist import members
 from cran_xapp.twin.coverage import AS_MODELLED, WITH_MARGIN, Cover, count_on, new_cover
-from cran_xapp.twin.fit import ROUNDS, Fit, Reading, fit_twin
+from cran_xapp.twin.fit import ROUNDS, TOLERANCE, Fit, Reading, fit_twin
 from cran_xapp.twin.learning import UNREST, tile_users
 from cran_xapp.twin.points import Points
 from cran_xapp.twin.risk import (
@@ -53,9 +53,9 @@ from cran_xapp.twin.tally import (
 MEASURED_AWAKE, UNMEASURED, AVAILABLE = range(3)
 KEPT, TRIAL = range(2)
 # A search finds the errors of a single twin, so service is also priced on twins whose loads are one, two
-# and three deviations higher.
-TWINS = 4
-FEW_CELLS = 5  # past this many, the cells' own errors begin to average out
+# and three deviations higher. Each, with the busier ones, stands for this share of what may be true.
+TWIN_SHARES = (1.0, 0.34, 0.09, 0.015)
+TWINS = len(TWIN_SHARES)
 KNOBS = np.dtype([("tdd_dl", np.float64), ("split72", np.bool_)], align=True)
 
 
@@ -111,14 +111,12 @@ def open_bench(
     users = 0.0
     for ru, cell in enumerate(fit.air.cells):
         fitted[ru], users = cell, users + total(cell.users)
+    # A site file that is wrong about demand is likely wrong about the uplink, which no other counter shows.
+    belied = abs(fit.log_demand) - 1.5 * math.sqrt(fit.log_demand_variance)
     doubt = Doubt(
         tuning.drift**2 + reading.age_epochs * tuning.late_drift**2,
-        0.0
-        if fit.uplink_measured
-        else tuning.uplink_doubt
-        + tuning.x1 * max(abs(fit.log_demand) - tuning.x2 * math.sqrt(fit.log_demand_variance), 0.0),
+        0.0 if fit.uplink_measured else tuning.uplink_doubt + tuning.uplink_distrust * max(belied, 0.0),
         belief[UNREST],
-        tuning.common_variance + (1 - tuning.common_variance) * min(1.0, FEW_CELLS / (0.7 * model.n_rus)),
     )
     _note_exposure(model, tuning, fit, trial, fitted, roles[AVAILABLE], doubt)
     cover, max_hole_m2, lost_anyway = _open_cover(points, fit, roles, min_coverage)
@@ -145,7 +143,7 @@ def _note_exposure(
     for ru in range(model.n_rus):
         if trial.cells[ru].awake != available[ru]:
             switch(model, links, trial, agenda, ru)
-    settle(model, links, trial, agenda, fit.mode, tuning.tolerance, ROUNDS)
+    settle(model, links, trial, agenda, fit.mode, TOLERANCE, ROUNDS)
     for ru in range(model.n_rus):
         cell, rates = trial.cells[ru], trial.rates[model.carrier[ru]]
         chance[ru] = congestion_chance(
@@ -277,7 +275,7 @@ def _count(model: Model, tuning: Record, bench: Bench, twin: int, detailed: bool
                 if bench.roles[UNMEASURED, ru]:
                     tally.stranded += sign * max(total(cell.users) - total(bench.fitted[ru].users), 0.0)
             if detailed and cell.awake:
-                load = cell.load + twin * math.sqrt(bench.doubt.together) * deviation
+                load = cell.load + twin * deviation
                 ul_load = (
                     uplink_load(cell, rates) * load / max(cell.load, 1e-9) * (1 + twin * bench.doubt.uplink)
                 )
@@ -295,7 +293,7 @@ def attempt(
     it was for the kept configuration, unless `turn` was called.
     """
     fit, fitted = bench.fit, bench.tallies[TRIAL, 0]
-    settle(model, fit.links, bench.trial, fit.agenda, _mode(bench, TRIAL), tuning.tolerance, ROUNDS)
+    settle(model, fit.links, bench.trial, fit.agenda, _mode(bench, TRIAL), TOLERANCE, ROUNDS)
     value = risk = last_worth = last_chance = level = 0.0
     kpis = Kpis(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     for twin in range(TWINS if weighs_service(goal) else 1):
@@ -310,15 +308,14 @@ def attempt(
         own = kpis_at(model, outlook, level, twin * bench.user_drift)
         if twin == 0:
             kpis, risk = own, harm_chance(fitted, outlook.delivery, goal)
-            value -= hidden_cost(model, tuning, fitted, outlook.delivery, kpis, goal)
+            value -= hidden_cost(tuning, fitted, outlook.delivery, goal)
             value -= 0.0 if meets_sla(kpis, goal) else SLA_PREFERENCE
         chance = (
             miss_chance(model, tally, outlook.delivery, own, level, goal) if weighs_service(goal) else 0.0
         )
         worth = score(own, goal) - bench.miss_cost * chance
-        # This twin and the busier ones stand for a share of what may be true. None fares better than the
-        # one before, so the value only falls from here.
-        share = (1.0, tuning.share1, tuning.share2, tuning.share3)[twin]
+        # No twin fares better than the one before, so the value only falls from here.
+        share = TWIN_SHARES[twin]
         value, risk = value + share * (worth - last_worth), risk + share * (chance - last_chance)
         last_worth, last_chance = worth, chance
         if value <= to_beat:

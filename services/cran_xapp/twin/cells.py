@@ -11,6 +11,7 @@ from cran_xapp.ran.radio import Air
 
 SATURATED = 0.999
 MIN_SATURATED_LOAD = 1.1
+CHANCE_DEVIATIONS = 2.5  # a surprise past this many is no chance
 
 # For each RU, over the test points that it serves.
 SURVEY = np.dtype(
@@ -106,9 +107,9 @@ def _match_total(tuning: Record, links: Links, connected: float, cells: Records)
 @inner
 def _follow(tuning: Record, gain: float, expected: float, seen: float, variance: float) -> float:
     """Moves from the expected toward the seen: by `gain`, and by all that chance does not explain."""
-    gain *= tuning.fall if seen < expected else 1.0
+    gain *= tuning.fall_gain if seen < expected else 1.0
     doubted = min(
-        (1 - gain) * abs(seen - expected), (1 - gain) * tuning.chance_deviations * math.sqrt(variance)
+        (1 - gain) * abs(seen - expected), (1 - gain) * CHANCE_DEVIATIONS * math.sqrt(variance)
     )
     return seen - math.copysign(doubted, seen - expected)
 

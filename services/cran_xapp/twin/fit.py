@@ -47,7 +47,8 @@ from cran_xapp.twin.points import Points
 # Rows of the counters array, in which NaN is "not measured".
 LOAD, FRONTHAUL, UPLINK, USERS, VOLUME = range(5)
 UNEXPLAINED_FRONTHAUL = 0.1  # below this, a gap between counter and model is noise
-ROUNDS = 5
+# A twin starts from a settled state, so a few loose rounds bring it close enough.
+ROUNDS, TOLERANCE = 5, 0.005
 
 
 class Reading(NamedTuple):
@@ -125,7 +126,7 @@ def fit_twin(
         model.uplink_share if math.isnan(uplink_share) else uplink_share,
         far_activity,
     )
-    settle(model, links, air, agenda, mode, tuning.tolerance, ROUNDS)
+    settle(model, links, air, agenda, mode, TOLERANCE, ROUNDS)
     return Fit(
         links, air, agenda, mode, other_utilisation, connected, uplink_share >= 0, log_demand, variance
     )

@@ -7,15 +7,15 @@ import numpy as np
 from cran_xapp.ran.jit import allocating, inner
 from cran_xapp.ran.links import Links
 from cran_xapp.ran.model import Model, Record, Records, Singles
-from cran_xapp.twin.cells import SATURATED, implied_users, user_airtime
-from cran_xapp.twin.points import Points
+from cran_xapp.twin.cells import CHANCE_DEVIATIONS, SATURATED, implied_users, user_airtime
+from cran_xapp.twin.points import ZONE_RUS, Points
 
 # Rows of a belief's array. A cell's own users are those who take it while it is awake.
 # Its unrest is the running mean square of how far its load came out above what was expected.
 OWN_USERS, LOG_COST, UNREST = range(3)
 MAX_LOG = 12.0
-PRIOR_LOG_DEMAND_VARIANCE = 0.04
-VOLUME_NOISE = 0.01  # the variance of the log of demand as a volume counter shows it
+# Variances of the log of demand: at the start, added each epoch, and as loads or a volume counter show it.
+PRIOR_LOG_DEMAND_VARIANCE, DEMAND_DRIFT, LOAD_NOISE, VOLUME_NOISE = 0.04, 0.0005, 0.06, 0.01
 # A cell's capacity is taken to be within this log of its carrier's. Past it, its users are the heavy ones.
 MAX_OWN_LOG_COST = 0.7
 FEW_USERS = 0.3  # users turn up everywhere
@@ -26,23 +26,27 @@ MANY_USERS = 10.0  # with this many, a count is half believed
 def spread_users(model: Model, tuning: Record, points: Points, belief: Singles, demand: Records) -> None:
     """Gives each cell's own users to its points.
 
-    Those who could fall back on either of two carriers choose as the site's users do. Points lean toward a
-    border with a busier cell, as a crowd does not stop there.
+    Those who could fall back on either of two carriers choose as the site's users do. A point weighs more
+    where the cells that serve its zone are busy, as a crowd does not stop at a cell's border.
     """
     users, cells = np.zeros(model.n_carriers), np.zeros(model.n_carriers)
-    draw = np.empty(model.n_rus)
+    log_density, density = np.empty(model.n_rus), np.empty(len(points.zones))
     for ru in range(model.n_rus):
         users[model.carrier[ru]] += belief[OWN_USERS, ru]
         cells[model.carrier[ru]] += 1
-        draw[ru] = (belief[OWN_USERS, ru] / points.usual_users[ru]) ** tuning.spill
+        log_density[ru] = math.log(belief[OWN_USERS, ru] / points.usual_users[ru])
+    for at, zone in enumerate(points.zones):
+        mean = 0.0
+        for place in range(ZONE_RUS):
+            mean += zone.share[place] * log_density[zone.ru[place]]
+        density[at] = math.exp(tuning.spill * mean)
     for tile, home in enumerate(points.homes):
         own, found = belief[OWN_USERS, home.ru] * 1.0, 0.0
         if home.rival >= 0:
             liked = users[home.fallback] / cells[home.fallback]
             own *= liked / (liked + users[home.rival] / cells[home.rival])
         for at, point in enumerate(demand[tile]):
-            heir = draw[np.uint32(points.heir[tile, at])]
-            point.users = points.links.demand[tile, at].users * heir / (heir + draw[home.ru])
+            point.users = points.links.demand[tile, at].users * density[np.uint32(points.zone_of[tile, at])]
             found += point.users
         for point in demand[tile]:
             point.users = point.dl = point.ul = point.users * own / found
@@ -73,7 +77,7 @@ def learn_demand(
 ) -> tuple[float, float]:
     """A Kalman step on the log of demand and its variance. `shown` is a volume counter's demand over the
     expected, or NaN; without it the loads show demand, mixed with where the users happen to be."""
-    log_demand, variance = before[0], min(before[1] + tuning.demand_drift, PRIOR_LOG_DEMAND_VARIANCE)
+    log_demand, variance = before[0], min(before[1] + DEMAND_DRIFT, PRIOR_LOG_DEMAND_VARIANCE)
     implied, saturated = 0.0, False
     for ru, cell in enumerate(cells):
         implied += implied_users(cell, links.cost[ru])
@@ -81,14 +85,14 @@ def learn_demand(
     if implied <= 0 or connected <= 0:
         return log_demand, variance
     surprise = math.log(min(max(implied / connected, 1e-6), 1e6))
-    noise = tuning.airtime_spread / max(connected, 0.5) + tuning.demand_noise
+    noise = tuning.airtime_spread / max(connected, 0.5) + LOAD_NOISE
     if shown > 0:
         surprise, noise = math.log(shown), VOLUME_NOISE
     elif saturated and surprise < 0.3:  # a full cell hides the rest of its load
         return log_demand, variance
     gain = variance / (variance + noise)
     # What chance cannot explain is demand, however far from the site file's that is.
-    chance = math.copysign(min(abs((1 - gain) * surprise), 2.5 * math.sqrt(noise)), surprise)
+    chance = math.copysign(min(abs((1 - gain) * surprise), CHANCE_DEVIATIONS * math.sqrt(noise)), surprise)
     return min(max(log_demand + surprise - chance, -MAX_LOG), MAX_LOG), (1 - gain) * variance
 
 

@@ -16,38 +16,46 @@ from cran_xapp.twin.tuning import Tuning
 
 OWN_SLOTS, OTHER_SLOTS = 24, 16
 NEIGHBOURS = 8
-MIN_POINTS = 512
-# Above this size a cell has half the points: its neighbours' errors average out, and time matters more.
-LARGE_SITE_RUS = 256
+# A cell of a large site has fewer points: its neighbours' errors average out, and time matters more.
+MIN_POINTS, MAX_POINTS, MIN_POINTS_PER_RU = 512, 8192, 32
 
 # Whose users a tile holds. Where they could fall back on either of two carriers, the cell has a tile for
 # each; `rival` is the other tile's choice, or -1.
 HOME = np.dtype([("ru", np.int32), ("fallback", np.int32), ("rival", np.int32)])
+# A zone is the points of one list on one carrier, and has the few RUs that serve most of them.
+ZONE_RUS = 4
+ZONE = np.dtype([("ru", np.int32, ZONE_RUS), ("share", np.float32, ZONE_RUS)])
 
 
 class Points(NamedTuple):
     links: Links  # each tile's users sum to 1
     homes: Records  # (tiles,) of `HOME`
-    heir: Ints  # (tiles, points): the next strongest RU of the same carrier, or the home RU
+    zone_of: Ints  # (tiles, points)
+    zones: Records  # of `ZONE`
     usual_users: Floats  # (RUs,): in proportion to what a cell would have, were nothing known
     neighbours: Ints  # (RUs, a few): its sector, then the RUs that its users hear best; -1 past the last
     patches: Patches
 
 
 def build_points(site: Site, model: Model, gains: Gains, tuning: Tuning) -> Points:
-    n_rus, rng = len(site.rus), np.random.default_rng(0)
-    each = int(tuning.points_per_ru) // (2 if n_rus > LARGE_SITE_RUS else 1)
+    n_rus = len(site.rus)
+    each = int(tuning.points_per_ru)
+    while each > MIN_POINTS_PER_RU and each * n_rus > MAX_POINTS:
+        each //= 2
     each *= -(-MIN_POINTS // (each * n_rus))
-    tiles, homes, weights, heirs, patches = [], [], [], [], []
+    tiles, homes, weights, zone_keys, patches = [], [], [], [], []
     area_m2, neighbours = np.zeros(n_rus), np.full((n_rus, NEIGHBOURS), -1, np.int32)
+    n_lists, served = len(gains.lists), []
     for ru, members, rus, snr in _homes(site, model, gains):
         area, carrier = gains.area_m2[members], int(site.carrier_of[ru])
         area_m2[ru] = area.sum()
+        zone_key = carrier * n_lists + gains.list_of[members].astype(np.int64)
+        keys, counts = np.unique(zone_key, return_counts=True)
+        served.append(np.array([keys, np.full(len(keys), ru), counts]))
         heir, quality = _strata(ru, rus, snr, site.carrier_of[rus] == carrier)
         orders = _preferences(carrier, site.carrier_of[rus[snr.max(axis=1) >= model["cqi_sinr"][0]]])
-        orders = orders if tuning.fallback else orders[:1]
         for at, order in enumerate(orders):
-            chosen, weight = _sample(area, site.id_rank[heir], quality, each, tuning.edge_bias, rng)
+            chosen, weight = _sample(area, site.id_rank[heir], quality, each, tuning.edge_bias)
             listed = dict.fromkeys(order, OTHER_SLOTS) | {carrier: OWN_SLOTS}
             bands = bands_of(site, rus, snr[:, chosen], listed)
             # A layer only adds capacity, so its ground is no other cell's to cover.
@@ -59,7 +67,7 @@ def build_points(site: Site, model: Model, gains: Gains, tuning: Tuning) -> Poin
             homes.append((ru, order[1], orders[1 - at][1]) if len(orders) > 1 else (ru, -1, -1))
             tiles.append(bands)
             weights.append(weight)
-            heirs.append(heir[chosen])
+            zone_keys.append(zone_key[chosen])
         near = _neighbours(site, ru, tiles[-1])
         neighbours[ru, : len(near)] = near
     links = join_tiles(n_rus, tiles, new_demand(np.array(weights)), np.empty(0, np.int32))
@@ -69,11 +77,23 @@ def build_points(site: Site, model: Model, gains: Gains, tuning: Tuning) -> Poin
     return Points(
         links,
         np.array(homes, HOME),
-        np.array(heirs, np.int32),
+        *_zones(np.array(zone_keys), np.hstack(served)),
         usual / usual.mean(),
         neighbours,
         join_patches(patches),
     )
+
+
+def _zones(keys: NDArray[np.int64], served: NDArray[np.int64]) -> tuple[Ints, Records]:
+    """Numbers the zones that `keys` has. A column of `served` is a zone's key, an RU and its points there."""
+    used, zone_of = np.unique(keys, return_inverse=True)
+    served = served[:, np.isin(served[0], used)]
+    key, ru, count = served[:, np.lexsort((-served[2], served[0]))]
+    zone, rank = np.searchsorted(used, key), np.arange(len(key)) - np.searchsorted(key, key)
+    zones, top = np.zeros(len(used), ZONE), rank < ZONE_RUS
+    zones["ru"][zone[top], rank[top]], zones["share"][zone[top], rank[top]] = ru[top], count[top]
+    zones["share"] /= zones["share"].sum(axis=1, keepdims=True)
+    return zone_of.reshape(keys.shape).astype(np.int32), zones
 
 
 def _homes(site: Site, model: Model, gains: Gains) -> Iterator[tuple[int, NDArray[np.intp], Ints, Singles]]:
@@ -137,13 +157,12 @@ def _sample(
     quality: Singles,
     count: int,
     edge_bias: float,
-    rng: np.random.Generator,
 ) -> tuple[NDArray[np.intp], Floats]:
     """A systematic sample along heir and SINR, and the share of the area that each of its points stands for."""
     order = np.lexsort((quality, heir_rank))
     need = np.log1p(np.clip(quality[order], 0.4, 100), dtype=float) ** -edge_bias
     chances = np.cumsum(area[order] * need)
-    picks = np.searchsorted(chances, (rng.permutation(count) + 0.5) * chances[-1] / count)
+    picks = np.searchsorted(chances, (np.arange(count) + 0.5) * chances[-1] / count)
     return order[picks], 1 / need[picks] / (1 / need[picks]).sum()
 
 

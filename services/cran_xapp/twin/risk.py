@@ -119,20 +119,8 @@ def harm_chance(tally: Record, delivery: Delivery, goal: Goal) -> float:
 
 
 @inner
-def hidden_cost(
-    model: Model, tuning: Record, tally: Record, delivery: Delivery, kpis: Kpis, goal: Goal
-) -> float:
-    """What overload and coverage holes cost beyond the score.
-
-    Harm counts a user once, however full the cell, and holes the same as congestion. And among a handful of
-    users, one in a hole takes p95 to the timeout.
-    """
+def hidden_cost(tuning: Record, tally: Record, delivery: Delivery, goal: Goal) -> float:
+    """The one price on overload and holes: harm counts a user once, however full the cell, and takes a lost
+    connection for no worse than a slow one."""
     extra_users = tuning.overload_weight * tally.overload + tuning.hole_weight * delivery.uncovered
-    cost = goal.harm_price * extra_users / max(delivery.users, 1.0)
-    if delivery.users > 0 and kpis.p95_latency_ms < model.timeout_ms:
-        timed_out = Kpis(
-            kpis[0], model.timeout_ms, kpis[2], kpis[3], kpis[4], kpis[5], kpis[6], kpis[7], kpis[8]
-        )
-        chance = tuning.hole_share * poisson_exceeds(delivery.uncovered, TAIL_SHARE * delivery.users)
-        cost += chance * (score(kpis, goal) - score(timed_out, goal))
-    return float(cost)
+    return float(goal.harm_price * extra_users / max(delivery.users, 1.0))

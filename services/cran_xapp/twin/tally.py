@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cran_xapp.ran.jit import inner
-from cran_xapp.ran.model import CQI_LEVELS, Floats, Model, Record, Singles
+from cran_xapp.ran.model import CONGESTED_LOAD, CQI_LEVELS, Floats, Model, Record, Singles
 from cran_xapp.ran.radio import Mode, total, weighted
 from cran_xapp.ran.service import power_w, serve, served_ms, uplink_load
 
@@ -39,14 +39,13 @@ class Doubt(NamedTuple):
     drift_squared: float
     uplink: float  # relative, on top of the downlink's
     unrest: Singles  # (RUs,)
-    together: float  # the share of the variance that counts when every cell is made busier at once
 
 
 @inner
 def load_deviation(
     tuning: Record, doubt: Doubt, cell: Record, fitted: Record, rates: Record, cost: float, unrest: float
 ) -> float:
-    """sqrt((drift x load)² + (moved_doubt x moved)² + lump x (moved + the load of users who are replaced)).
+    """sqrt((drift x load)² + (moved_doubt x moved)² + unrest + lump x (moved + load replaced)).
 
     `moved` is the load that changed hands since the fit, and `lump` the airtime of one of the cell's users.
     """
@@ -57,7 +56,7 @@ def load_deviation(
     # The net change hides users who swap; the gross one counts those who only change CQI.
     moved, lump = (abs(cell.load - fitted.load) + cost * gross) / 2, cost**2 * squares / max(cell.load, 1e-9)
     variance = (
-        doubt.drift_squared * cell.load**2 + (tuning.moved_doubt * moved) ** 2 + tuning.unrest_weight * unrest
+        doubt.drift_squared * cell.load**2 + (tuning.moved_doubt * moved) ** 2 + unrest
     )
     return math.sqrt(
         max(variance + lump * (tuning.moved_lumps * moved + tuning.turnover_lumps * cell.load), 1e-12)
@@ -69,7 +68,7 @@ def congestion_chance(tuning: Record, cell: Record, rates: Record, deviation: fl
     """That either load passes the limit. The logistic curve stands for errors with long tails."""
     load = max(cell.load, uplink_load(cell, rates))
     deviation *= load / cell.load if cell.load > 1e-6 else 1.0
-    return 1 / (1 + math.exp(min(1.7 * (tuning.congested_load - load) / deviation, 50.0)))
+    return 1 / (1 + math.exp(min(1.7 * (CONGESTED_LOAD - load) / deviation, 50.0)))
 
 
 @inner
@@ -80,8 +79,8 @@ def add_harm(
     users, unconnected = total(cell.users), cell.users[0]
     if cell.awake:
         chance = congestion_chance(tuning, cell, rates, deviation)
-        tally.overload += sign * users * max(max(cell.load, uplink_load(cell, rates)) - tuning.knee, 0.0)
-        harmed = max(unconnected + (users - unconnected) * chance - tuning.corr * cell.exposed, 0.0)
+        tally.overload += sign * users * max(max(cell.load, uplink_load(cell, rates)) - CONGESTED_LOAD, 0.0)
+        harmed = max(unconnected + (users - unconnected) * chance - cell.exposed, 0.0)
     else:
         harmed = max(users - cell.exposed, 0.0)
     tally.harmed += sign * harmed

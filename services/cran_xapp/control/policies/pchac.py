@@ -59,7 +59,7 @@ class Pchac:
             and situation.now_s - switches[-1][1] > SETTLED_EPOCHS * situation.epoch_s
         )
         shares = np.full(len(self._saving), settings.switch_cost * (tuning.settled_factor if settled else 1))
-        shares[list(situation.ordered.asleep)] = settings.switch_cost * (1 - tuning.x3)
+        shares[list(situation.ordered.asleep)] = settings.switch_cost
         shares[same_traffic] = settings.reversal_cost
         return self._saving * shares
 
