@@ -5,6 +5,7 @@ import io
 import mmap
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
@@ -75,7 +76,9 @@ def _survey(source: Path | bytes) -> tuple[bool, bool]:
         else:
             content = source
         start = len(BOM_UTF8) * (content[:3] == BOM_UTF8)
-        return content.find(b'"') >= 0, bool(np.frombuffer(content, np.uint8, offset=start).max() < 128)
+        with ThreadPoolExecutor(1) as pool:
+            is_ascii = pool.submit(lambda: bool(np.frombuffer(content, np.uint8, offset=start).max() < 128))
+            return content.find(b'"') >= 0, is_ascii.result()
 
 
 def _splits(rows: pl.LazyFrame) -> bool:

@@ -16,7 +16,7 @@ from cran_xapp.ran.model import Floats
 
 MAX_AMOUNT = 1_000_000
 SHARE_SLACK = 1.05  # a ratio of rounded counters may pass 1
-_BLOCK_ROWS = 1 << 16
+_BLOCK_ROWS = 1 << 14
 _ADDED = ("load", "ul_load", "dl_mbps")
 _SAY_REPEATS = (
     "if each row is one user's or slice's part, add them up with --csv repeats=add; "
