@@ -12,6 +12,7 @@ import numpy as np
 from cran_xapp.control.messages import DecideReply
 from cran_xapp.control.reply import named
 from cran_xapp.control.situation import named_rus
+from cran_xapp.ran.links import Links
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.network import Outcome
 from cran_xapp.ran.score import score
@@ -30,6 +31,7 @@ class Step:
     config: Config  # in force for this epoch
     outcome: Outcome
     switches: int  # RUs ordered to wake or to sleep
+    users: int  # with coverage or without
 
 
 class Loop:
@@ -42,13 +44,13 @@ class Loop:
         self._state: str | None = None
         self._expires: datetime | None = None
         self._pipeline: deque[Request] = deque(maxlen=world.scenario.telemetry_delay_epochs + 1)
+        self._solved: tuple[Links, Config, Outcome] | None = None
 
     def step(self, snapshot: Snapshot) -> Step:
-        network, seen, measured_under = self._world.network, snapshot.previous or snapshot, self._in_force
+        until_now = self._in_force
         self._advance(snapshot.epoch)
-        measured_under = self._in_force if seen is snapshot else measured_under
-        measured = network.evaluate(seen.links, measured_under, seen.demand_scale)
-        self._pipeline.append(self._telemetry(snapshot, measured, measured_under))
+        seen, config = (snapshot.previous, until_now) if snapshot.previous else (snapshot, self._in_force)
+        self._pipeline.append(self._telemetry(snapshot, self._outcome(seen, config), config))
         request = self._pipeline[0] | {"now": snapshot.time.isoformat()}
         if self._state:
             request["state"] = self._state
@@ -59,11 +61,16 @@ class Loop:
         for ru in (before.asleep - self._ordered.asleep) & self._in_force.asleep:
             self._ready_at[ru] = snapshot.epoch + self._world.scenario.wake_delay_epochs
         self._advance(snapshot.epoch)
-        outcome = measured
-        if self._in_force != measured_under or seen is not snapshot:
-            outcome = network.evaluate(snapshot.links, self._in_force, snapshot.demand_scale)
         switches = len(before.asleep ^ self._ordered.asleep)
-        return Step(request, reply, self._in_force, self._with_switching(outcome, switches), switches)
+        outcome = self._with_switching(self._outcome(snapshot, self._in_force), switches)
+        return Step(request, reply, self._in_force, outcome, switches, len(snapshot.users_m))
+
+    def _outcome(self, snapshot: Snapshot, config: Config) -> Outcome:
+        """Keeps the last one: what an epoch is scored on is often what is measured next, or just was."""
+        if not (self._solved and self._solved[0] is snapshot.links and self._solved[1] == config):
+            outcome = self._world.network.evaluate(snapshot.links, config, snapshot.demand_scale)
+            self._solved = snapshot.links, config, outcome
+        return self._solved[2]
 
     def _order(self, reply: DecideReply | None, now: datetime) -> Config:
         if reply is None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +15,20 @@ from cran_xapp.control.controller import Controller
 from cran_xapp.control.messages import DecideRequest, parse
 from cran_xapp.control.reasons import KEPT_AWAKE
 from cran_xapp.ran.model import Floats
-from cran_xapp.ran.network import Outcome
 from cran_xapp.ran.score import Kpis
 from cran_xapp.ran.site import Config
 from cran_xapp.sim.loop import Decide, Loop, Step
 from cran_xapp.sim.oracle import oracle
-from cran_xapp.sim.world import World
+from cran_xapp.sim.world import Snapshot, World
 
-PREDICTED = ("profit_usd_h", "p95_latency_ms", "energy_usd_h", "fronthaul_usd_h", "served_fraction")
+PREDICTED = (
+    "profit_usd_h",
+    "p95_latency_ms",
+    "energy_usd_h",
+    "fronthaul_usd_h",
+    "served_fraction",
+    "harmed_share",
+)
 # The reasons with which the guard says that it changed a proposal but let it stand.
 AMENDMENTS = frozenset({*KEPT_AWAKE, "max_asleep", "coverage", "knob_limit", "knob_hold"}) - {"not_measured"}
 
@@ -47,6 +54,7 @@ class Row(NamedTuple):
     overruled: bool  # another policy or the guard decided
     amended: bool  # the policy decided, and the guard changed a part
     predicted: tuple[float, ...] | None  # in the order of `PREDICTED`
+    users: int
 
 
 def row_of(step: Step) -> Row:
@@ -62,18 +70,25 @@ def row_of(step: Step) -> Row:
         overruled,
         reply is not None and not overruled and any(each["code"] in AMENDMENTS for each in reply["reasons"]),
         tuple(predicted[name] for name in PREDICTED) if predicted else None,  # type: ignore[literal-required]
+        step.users,
     )
 
 
-def unasked_row(outcome: Outcome, config: Config, before: Config) -> Row:
+def unasked_row(world: World, snapshot: Snapshot, config: Config, before: Config) -> Row:
     """For a configuration that no controller chose."""
+    outcome, users = (
+        world.network.evaluate(snapshot.links, config, snapshot.demand_scale),
+        len(snapshot.users_m),
+    )
     switches = len(config.asleep ^ before.asleep)
-    return Row(outcome.kpis, outcome.score, outcome.sla_met, config.asleep, switches, False, False, None)
+    return Row(
+        outcome.kpis, outcome.score, outcome.sla_met, config.asleep, switches, False, False, None, users
+    )
 
 
 def play(world: World, players: Mapping[str, Player]) -> dict[str, list[Row]]:
     """One run of each player, and of `baseline` and `oracle`, by label."""
-    network, baseline = world.network, world.site.baseline_config
+    baseline = world.site.baseline_config
     loops = {label: Loop(world, *player) for label, player in players.items()}
     rows: dict[str, list[Row]] = {label: [] for label in ("baseline", *players, "oracle")}
     last = {"baseline": baseline, "oracle": baseline}
@@ -83,8 +98,7 @@ def play(world: World, players: Mapping[str, Player]) -> dict[str, list[Row]]:
         best = oracle(world, snapshot)
         for label, config in (("baseline", baseline), ("oracle", best)):
             if label not in players:
-                outcome = network.evaluate(snapshot.links, config, snapshot.demand_scale)
-                rows[label].append(unasked_row(outcome, config, last[label]))
+                rows[label].append(unasked_row(world, snapshot, config, last[label]))
                 last[label] = config
     return rows
 
@@ -124,7 +138,9 @@ def summarise(runs: Sequence[Mapping[str, Sequence[Row]]], label: str) -> Summar
     )
     score, floor, ceiling = (_mean(row.score for row in rows) for rows in (own, baseline, best))
     power_w, baseline_w = (_mean(row.kpis.power_w for row in rows) for rows in (own, baseline))
-    errors: Floats = np.array([np.subtract(row.predicted, row.kpis[:5]) for row in own if row.predicted])
+    errors: Floats = np.array(
+        [np.subtract(row.predicted, attrgetter(*PREDICTED)(row.kpis)) for row in own if row.predicted]
+    )
     misses = [_avoidable(run[label], run["oracle"]) for run in runs]
     kpis = Kpis(*map(_mean, zip(*(row.kpis for row in own), strict=True)))
     return Summary(
@@ -154,9 +170,9 @@ def summarise(runs: Sequence[Mapping[str, Sequence[Row]]], label: str) -> Summar
 
 
 def _of_users(rows: Sequence[Row], shares: list[float]) -> float:
-    """Weighs each epoch by its users, those who lost coverage included."""
-    users = np.array([row.kpis.connected / max(1 - row.kpis.uncovered_share, 1e-9) for row in rows])
-    return float(users @ shares / max(users.sum(), 1e-9))
+    """Weighs each epoch by its users, so that an empty night does not thin out a busy hour's harm."""
+    users = np.array([row.users for row in rows])
+    return float(users @ shares / max(users.sum(), 1))
 
 
 def _avoidable(own: Sequence[Row], best: Sequence[Row]) -> list[bool]:

@@ -74,9 +74,10 @@ class MappedGround:
         self._preferences = [falling, low_first, falling[1:] or falling, low_first[1:] or falling]
 
     def scatter(self, n_users: int, rng: np.random.Generator) -> Floats:
-        return self._gains.positions_m[
-            np.searchsorted(self._cumulative, self._cumulative[-1] * rng.random(n_users))
-        ]
+        return self._gains.positions_m[self._draw_points(n_users, rng)]
+
+    def _draw_points(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        return np.searchsorted(self._cumulative, self._cumulative[-1] * rng.random(count))
 
     def draw_traits(self, n_users: int, rng: np.random.Generator) -> Singles:
         return rng.standard_normal((3, n_users), np.float32)
@@ -104,7 +105,7 @@ class MappedGround:
 
     def areas(self, rng: np.random.Generator) -> list[Floats]:
         site, spots_m = self._site, self._gains.positions_m
-        points = np.sort(np.searchsorted(self._cumulative, self._cumulative[-1] * rng.random(len(spots_m))))
+        points = np.sort(self._draw_points(len(spots_m), rng))
         areas = [position_m[None] for position_m in site.positions_m]
         for carrier in np.unique(site.carrier_of):
             home, snr = (each[points] for each in self._gains.strongest(site.carrier_of == carrier))

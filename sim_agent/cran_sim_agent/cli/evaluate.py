@@ -8,11 +8,15 @@ import typer
 
 from cran_sim_agent.cli.world_options import (
     CsvOption,
+    RsrpMapOption,
     ScenarioOption,
     SetOption,
     SiteOption,
     TraceOption,
+    chosen_hints,
+    chosen_rsrp_map,
     chosen_scenario,
+    chosen_site,
     chosen_trace,
 )
 from cran_xapp.cli.frame import JsonOption
@@ -43,6 +47,7 @@ def evaluate(
     settings: SetOption = None,
     trace: TraceOption = None,
     csv: CsvOption = None,
+    rsrp_map: RsrpMapOption = None,
     pin_knobs: Annotated[
         bool,
         typer.Option(
@@ -75,30 +80,34 @@ def evaluate(
     """Compare policies on identical users, and write a report."""
     from cran_sim_agent.evaluation import output, planning
     from cran_sim_agent.evaluation.evaluate import evaluate, show
-    from cran_xapp.ran.site_file import load_site
+    from cran_sim_agent.evaluation.plan import MapFile, check_size
     from cran_xapp.sim.random_site import random_site as make_random_site
 
     chosen_seeds = range(first_seed, first_seed + seeds)
     if repeat:
         _refuse(context, _PLAN, "--repeat, which takes every setting from its file")
-        plan = planning.repeated(repeat, policy or [])
+        plan = planning.repeated(repeat, policy or [], rsrp_map)
     elif preset is Preset.paper:
-        _refuse(context, _WORLD, "--preset paper, which has the paper's site and users")
+        _refuse(context, [*_WORLD, "rsrp_map"], "--preset paper, which has the paper's site and users")
         plan = planning.paper(chosen_scenario("uniform", settings), policy or [], models, chosen_seeds)
     else:
         if random_site:
-            _refuse(context, ["site"], "--random-site")
-        loaded = make_random_site(random_site, first_seed) if random_site else load_site(site)
+            _refuse(context, ["site", "rsrp_map"], "--random-site")
+        loaded = make_random_site(random_site, first_seed) if random_site else chosen_site(site)
+        check_size(loaded)
+        hints = chosen_hints(csv, trace, rsrp_map)
+        radio = chosen_rsrp_map(rsrp_map, loaded, hints)
         plan = planning.savings(
             loaded,
             chosen_scenario(scenario, settings),
-            chosen_trace(trace, loaded, csv),
+            chosen_trace(trace, loaded, hints),
             policy or [],
             models,
             chosen_seeds,
             scenario_name=scenario,
             random_site_rus=random_site,
             pin_knobs=pin_knobs,
+            rsrp_map=rsrp_map and radio and MapFile(path=rsrp_map.absolute(), csv=hints, sha256=radio.sha256),
         )
     if no_report:
         _refuse(context, ["out"], "--no-report")

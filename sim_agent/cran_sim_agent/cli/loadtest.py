@@ -11,6 +11,7 @@ import typer
 
 from cran_sim_agent.cli.world_options import (
     CsvOption,
+    RsrpMapOption,
     ScenarioOption,
     SetOption,
     SiteOption,
@@ -64,6 +65,7 @@ def loadtest(
     settings: SetOption = None,
     trace: TraceOption = None,
     csv: CsvOption = None,
+    rsrp_map: RsrpMapOption = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same bodies.")] = 0,
     bodies: Annotated[int, typer.Option(min=2, max=100_000, help="Different bodies for each policy.")] = 288,
     token: Annotated[str | None, typer.Option(envvar="CRAN_SIM_TOKEN", help="Prefer the variable.")] = None,
@@ -102,7 +104,7 @@ def loadtest(
     ):
         remote = not is_loopback(checked_url(url).host)
         target = Target(f"{client.url.rstrip('/')}/decide", auth_headers(token), tls_context(ca_file), remote)
-        world = chosen_world(site, scenario, settings, seed, trace, csv)
+        world = chosen_world(site, scenario, settings, seed, trace, csv, rsrp_map)
         results, runs, heading = [], {}, _heading(client.url, load)
         for result, samples in load_test(client, target, world, policies, bodies, load, budget):
             typer.echo(f"{result.policy}: {result.requests:,} requests", err=True)

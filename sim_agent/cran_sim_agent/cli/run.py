@@ -11,6 +11,7 @@ import typer
 
 from cran_sim_agent.cli.world_options import (
     CsvOption,
+    RsrpMapOption,
     ScenarioOption,
     SetOption,
     SiteOption,
@@ -70,6 +71,7 @@ def run_agent(
     settings: SetOption = None,
     trace: TraceOption = None,
     csv: CsvOption = None,
+    rsrp_map: RsrpMapOption = None,
     seed: SeedOption = 0,
     epochs: Annotated[int | None, _epochs("no end, or a trace once")] = None,
     interval: Annotated[float, _seconds("--interval", "Real time for each epoch. 0 is unpaced.")] = 1,
@@ -89,7 +91,7 @@ def run_agent(
     from cran_xapp.cli.options import key_values, read_token
 
     client = XappClient(url, read_token(token, token_file), ca_file, timeout)
-    world = chosen_world(site, scenario, settings, seed, trace, csv)
+    world = chosen_world(site, scenario, settings, seed, trace, csv, rsrp_map)
     if epochs is None and (trace or "epochs" in key_values(settings, "--set", "epochs=96")):
         epochs = world.epochs
 
@@ -122,6 +124,7 @@ def demo(
     settings: SetOption = None,
     trace: TraceOption = None,
     csv: CsvOption = None,
+    rsrp_map: RsrpMapOption = None,
     seed: SeedOption = 0,
     epochs: Annotated[int | None, _epochs("the scenario's, 96 for a day")] = None,
     interval: Annotated[
@@ -137,7 +140,7 @@ def demo(
     from cran_sim_agent.live.own_xapp import own_xapp
     from cran_sim_agent.live.run import POLL_S, Plan, Run
 
-    world = chosen_world(site, scenario, settings, seed, trace, csv)
+    world = chosen_world(site, scenario, settings, seed, trace, csv, rsrp_map)
     epochs = world.epochs if epochs is None else epochs
     if interval is None:
         interval = min(DEMO_INTERVAL_S, DEMO_S / world.epochs)

@@ -18,7 +18,7 @@ PRINTED = {"savings": savings_report.PRINTED, "paper": paper_report.PRINTED}
 
 
 def evaluate(plan: Plan, workers: int | None = None, trade_offs: bool = True) -> Report:
-    """Without `trade_offs`, the Pareto front lacks PCHAC's other weights, which take time."""
+    """Without `trade_offs`, the Pareto front lacks PCHAC's other priorities, which take time."""
     load_policies(plan.site_for(plan.seeds[0]), plan.policies, plan.models)  # fail before any work
     pool = Pool(workers, plan.seeds)
     if plan.preset == "paper":

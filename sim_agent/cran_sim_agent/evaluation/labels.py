@@ -1,9 +1,9 @@
 """How a policy's forms are named in tables and figures."""
 
 NO_GUARD, PUBLISHED, SERVED = " (no guard)", " (published)", " (served)"
-CONSTANT = "best constant"
-# Every evaluation has these, so no policy may take their names.
-YARDSTICKS = ("baseline", CONSTANT, "oracle")
+CONSTANT, TUNED_RULE = "best constant", "tuned rule"
+# Evaluations add these themselves, so no policy may take their names.
+YARDSTICKS = ("baseline", CONSTANT, TUNED_RULE, "oracle")
 
 
 def policy_of(label: str) -> str:

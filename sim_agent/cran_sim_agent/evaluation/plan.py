@@ -4,14 +4,17 @@ import codecs
 import shlex
 from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import AwareDatetime, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import AwareDatetime, BeforeValidator, Field, NonNegativeInt, ValidationError, model_validator
 
 from cran_xapp.errors import InputError, from_validation
-from cran_xapp.ran.settings import MAX_RUS, EpochS, Fraction, Section
+from cran_xapp.files.rsrp_map import RsrpMap, read_rsrp_map
+from cran_xapp.ran.settings import EpochS, Fraction, Section
 from cran_xapp.ran.site import Name, Site
+from cran_xapp.ran.site_file import make_site
+from cran_xapp.sim.oracle import MAX_ORACLE_RUS
 from cran_xapp.sim.random_site import random_site
 from cran_xapp.sim.scenario import PRESETS, Scenario
 from cran_xapp.sim.trace import Trace
@@ -30,6 +33,39 @@ class StoredTrace(Section):
     notes: tuple[str, ...] = ()  # what was assumed in reading it
 
 
+class MapFile(Section):
+    """An RSRP map is too large to travel in the settings, so they say where it is and what it held."""
+
+    path: Path
+    csv: dict[str, str] = Field({})  # how to read it
+    sha256: str
+
+    def read(self, site: Site) -> RsrpMap:
+        rsrp_map = read_rsrp_map(self.path, site, self.csv)
+        if rsrp_map.sha256 != self.sha256:
+            raise InputError(
+                f"{self.path} is not the map that these settings were made with; give that one", "--rsrp-map"
+            )
+        return rsrp_map
+
+
+def _as_site_file(site: object) -> object:
+    """Opened as a site file is, so that an earlier release's site still opens."""
+    try:
+        return make_site(site) if isinstance(site, dict) else site
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def check_size(site: Site) -> None:
+    if len(site.rus) > MAX_ORACLE_RUS:
+        raise InputError(
+            f"site {site.name} has {len(site.rus):,} cells, and an evaluation takes at most "
+            f"{MAX_ORACLE_RUS}, as its oracle's time grows with their square; "
+            "evaluate a district, or use `cran-sim demo`"
+        )
+
+
 class Plan(Section):
     version: Literal[1] = 1
     release: str = RELEASE
@@ -38,11 +74,12 @@ class Plan(Section):
     policies: tuple[str, ...]
     models: Path | None = None
     pin_knobs: bool = False
-    random_site_rus: int | None = Field(None, ge=1, le=MAX_RUS)  # replaces `site`, anew for each seed
+    random_site_rus: int | None = Field(None, ge=1, le=MAX_ORACLE_RUS)  # replaces `site`, anew for each seed
     scenario_name: Name
     scenario: Scenario
-    site: Site
+    site: Annotated[Site, BeforeValidator(_as_site_file)]
     trace: StoredTrace | None = None
+    rsrp_map: MapFile | None = None
 
     @model_validator(mode="after")
     def _playable(self) -> Self:
@@ -79,7 +116,8 @@ class Plan(Section):
             )
         seeds = f"seeds {self.seeds[0]} to {self.seeds[-1]}" if self.seeds[1:] else f"seed {self.seeds[0]}"
         pinned = ", split, TDD and offload pinned" if self.pin_knobs else ""
-        return f"Simulated on {site}{pinned}; {traffic}; {length}; {seeds}."
+        mapped = f", with the RSRP map {self.rsrp_map.path.name}" if self.rsrp_map else ""
+        return f"Simulated on {site}{mapped}{pinned}; {traffic}; {length}; {seeds}."
 
     def _changes(self) -> str:
         usual = Scenario(**PRESETS.get(self.scenario_name, {}))
@@ -106,7 +144,9 @@ class Plan(Section):
     def world(self, seed: int) -> World:
         stored = self.trace
         trace = Trace(stored.start, stored.epoch_s, np.array(stored.load)) if stored else None
-        return World(self.site_for(seed), self.scenario, seed, trace)
+        site = self.site_for(seed)
+        gains = self.rsrp_map.read(site).gains(site) if self.rsrp_map else None
+        return World(site, self.scenario, seed, trace, gains)
 
 
 def _count(number: int, noun: str) -> str:

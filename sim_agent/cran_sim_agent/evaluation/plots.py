@@ -6,7 +6,7 @@ from typing import Any
 
 from plotly.subplots import make_subplots
 
-from cran_sim_agent.evaluation.labels import CONSTANT, is_second_form, policy_of
+from cran_sim_agent.evaluation.labels import CONSTANT, TUNED_RULE, is_second_form, policy_of
 from cran_sim_agent.evaluation.stats import Estimate
 from cran_sim_agent.palette import colour
 
@@ -21,7 +21,7 @@ def plain(text: str) -> str:
 
 
 def colour_of(label: str) -> str:
-    return INK if label == CONSTANT else colour(policy_of(label))
+    return INK if label in (CONSTANT, TUNED_RULE) else colour(policy_of(label))
 
 
 def canvas(height: int = 400, rows: int = 1, cols: int = 1, **grid: Any) -> Plot:

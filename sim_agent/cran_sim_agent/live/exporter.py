@@ -37,6 +37,14 @@ _GAUGES: dict[str, tuple[str, Callable[[Step], float]]] = {
     "p95_latency_seconds": ("The users' p95 latency.", lambda step: step.outcome.kpis.p95_latency_ms / 1000),
     "power_watts": ("Power drawn by the site.", lambda step: step.outcome.kpis.power_w),
     "served_ratio": ("The share of demand that is served.", lambda step: step.outcome.kpis.served_fraction),
+    "harmed_ratio": (
+        "The share of users who are uncovered or congested, and would not be with every cell awake.",
+        lambda step: step.outcome.kpis.harmed_share,
+    ),
+    "uncovered_ratio": (
+        "The share of users who lose coverage, and would not with every cell awake.",
+        lambda step: step.outcome.kpis.uncovered_share,
+    ),
     "connected_users": ("Users with coverage.", lambda step: step.outcome.kpis.connected),
     "score": ("The weighted objective, less SLA penalties.", lambda step: step.outcome.score),
     "sla_met": ("1 if the epoch met the SLA.", lambda step: step.outcome.sla_met),
@@ -103,7 +111,8 @@ class Exporter(Collector):
         info = _gauge("info", "What is simulated.", "site", "scenario")
         info.add_metric([site.name, self._scenario], 1)
         yield info
-        yield _gauge("p95_latency_target_seconds", "The SLA's p95.", value=site.sla.p95_latency_ms / 1000)
+        if site.sla.p95_latency_ms is not None:
+            yield _gauge("p95_latency_target_seconds", "The SLA's p95.", value=site.sla.p95_latency_ms / 1000)
         if self._latest is None:
             return
         epoch, played_at_s = self._latest

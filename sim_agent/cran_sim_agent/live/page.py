@@ -12,6 +12,7 @@ from cran_xapp.control.reply import named
 from cran_xapp.sim.world import World
 
 MAX_DRAWN_USERS = 1500
+MAX_SHOWN_ORDERS = 8
 CURVES = ("net_utility_usd_h", "power_w", "p95_latency_ms", "asleep")
 
 
@@ -76,6 +77,7 @@ def _decision(world: World, epoch: Epoch, policy: str) -> dict[str, Any]:
         "policy": step.reply["policy"],
         "wake": step.reply["wake"],
         "sleep": step.reply["sleep"],
+        "orders": step.reply.get("orders", [])[:MAX_SHOWN_ORDERS],
         "predicted": step.reply["predicted"],
         "reasons": [each | {"guard": each["code"] in INTERVENTIONS} for each in step.reply["reasons"]],
     }

@@ -26,13 +26,17 @@ class Point(NamedTuple):
     switches: float
     overruled: float
     unanswered: float
+    users: float
+    harmed_users: float
+    uncovered_users: float
 
 
 def point_of(turn: Turn) -> Point:
     row = row_of(turn.step)
     kpis = (row.kpis.net_utility_usd_h, row.kpis.p95_latency_ms, row.kpis.power_w)
     counts = (row.sla_met, len(row.asleep), row.switches, row.overruled, turn.step.reply is None)
-    return Point(*map(float, kpis + counts))
+    users = (row.users, row.users * row.kpis.harmed_share, row.users * row.kpis.uncovered_share)
+    return Point(*map(float, kpis + counts + users))
 
 
 class Moment(NamedTuple):
@@ -51,6 +55,8 @@ class Standing:
     p95_latency_saved: float | None
     power_w: float
     energy_saved: float | None
+    harmed_share: float  # of all users in all epochs, as is the next
+    uncovered_share: float
     sla_met: float
     asleep: float
     switches: float
@@ -75,6 +81,8 @@ class _Totals:
             p95_latency_saved=_saved(own.p95_latency_ms, baseline.p95_latency_ms),
             power_w=own.power_w,
             energy_saved=_saved(own.power_w, baseline.power_w),
+            harmed_share=own.harmed_users / (own.users or 1),
+            uncovered_share=own.uncovered_users / (own.users or 1),
             sla_met=own.sla_met,
             asleep=own.asleep,
             switches=own.switches,

@@ -48,7 +48,7 @@ Connect = Callable[[Stop], AbstractContextManager[tuple[XappClient, Callable[[],
 class Run:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._stop, self._record = plan, Stop(), Record()
-        self._terminal = Terminal(self._record, plan.epochs)
+        self._terminal = Terminal(plan.world.site, self._record, plan.epochs)
         self._exporter = Exporter(plan.world, plan.scenario)
         self._kernel = threading.Thread(target=self._compile, daemon=True)
 
@@ -126,7 +126,7 @@ class Run:
         plan, view = self._plan, self._record.view()
         if view.epochs:
             about = {"site": plan.world.site.name, "scenario": plan.scenario, "seed": plan.seed}
-            print_result(view, about | {"epoch_s": plan.world.epoch_s}, plan.as_json)
+            print_result(plan.world.site, view, about | {"epoch_s": plan.world.epoch_s}, plan.as_json)
         if plan.hold and not self._stop.signal:
             self._terminal.say("The page stays up until Ctrl-C.")
             while not self._stop.wait(1):

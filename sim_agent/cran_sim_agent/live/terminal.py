@@ -17,6 +17,8 @@ from cran_sim_agent.live.agent import Epoch
 from cran_sim_agent.live.record import Record, View
 from cran_sim_agent.live.seat import Turn
 from cran_sim_agent.palette import colour
+from cran_sim_agent.relevance import counts_harm, counts_latency
+from cran_xapp.ran.site import Site
 
 # Seconds between two lines of a log, for a run with an end and for one without.
 LOG_EVERY_S, ENDLESS_LOG_EVERY_S = 10, 300
@@ -35,8 +37,8 @@ def _console(*, stderr: bool) -> Console:
 class Terminal:
     """Writes to standard error, which leaves standard output to the result."""
 
-    def __init__(self, record: Record, epochs: int | None) -> None:
-        self._record, self._epochs = record, epochs
+    def __init__(self, site: Site, record: Record, epochs: int | None) -> None:
+        self._site, self._record, self._epochs = site, record, epochs
         self._console = _console(stderr=True)
         self._troubled = False
         self._logged_at = 0.0
@@ -76,9 +78,11 @@ class Terminal:
         view = self._record.view()
         if view.latest is None:
             return Text()
-        now = _table("Now", "RU load (· asleep)", "Awake", "Split", "TDD", "Offload", "p95 ms", "SLA")
+        by_harm = counts_harm(self._site) and not counts_latency(self._site)
+        service = "Harmed" if by_harm else "p95 ms"
+        now = _table("Now", "RU load (· asleep)", "Awake", "Split", "TDD", "Offload", service, "SLA")
         for policy, turn in view.latest.turns.items():
-            now.add_row(Text(policy, colour(policy)), *_now(turn, colour(policy)))
+            now.add_row(Text(policy, colour(policy)), *_now(turn, colour(policy), by_harm))
         heading = Table.grid(padding=(0, 2))
         bar = (
             [ProgressBar(self._epochs, view.epochs, 20, complete_style=colour("pchac"))]
@@ -88,7 +92,7 @@ class Terminal:
         heading.add_row(Text(self._position(view.latest), "bold"), *bar)
         # In a short terminal, the means so far matter more than this epoch.
         fits = 2 * len(view.standings) + 8 <= self._console.height
-        return Group("", heading, Group(now, "") if fits else Group(), _standings(view))
+        return Group("", heading, Group(now, "") if fits else Group(), _standings(self._site, view))
 
 
 def _table(first: str, *others: str) -> Table:
@@ -101,7 +105,7 @@ def _table(first: str, *others: str) -> Table:
     return table
 
 
-def _now(turn: Turn, style: str) -> list[Text | str]:
+def _now(turn: Turn, style: str, by_harm: bool) -> list[Text | str]:
     config, outcome = turn.step.config, turn.step.outcome
     marks = [
         "·" if ru in config.asleep else _BARS[min(int(load * len(_BARS)), len(_BARS) - 1)]
@@ -113,24 +117,35 @@ def _now(turn: Turn, style: str) -> list[Text | str]:
         config.split,
         f"{config.tdd_dl:g}",
         f"{config.mec_fraction:g}",
-        f"{outcome.kpis.p95_latency_ms:.1f}",
+        f"{outcome.kpis.harmed_share:.1%}" if by_harm else f"{outcome.kpis.p95_latency_ms:.1f}",
         Text("met", "green") if outcome.sla_met else Text("missed", "red"),
     ]
 
 
-def _standings(view: View) -> Table:
-    table = _table("Policy", "Net utility $/h", "", "p95 ms", "", "Power kW", "", "SLA met")
+def _standings(site: Site, view: View) -> Table:
+    harm = counts_harm(site)
+    paper = counts_latency(site) or not harm
+    headings = (
+        ["Net utility $/h", "", "p95 ms", ""] * paper
+        + ["Power kW", ""]
+        + ["Users harmed", "Lost coverage"] * harm
+    )
+    table = _table("Policy", *headings, "SLA met")
     for policy, each in view.standings.items():
         gain = Text(f"({each.net_utility_gain_usd_h:+.2f})", _verdict(each.net_utility_gain_usd_h))
         compared = policy != "baseline"
-        table.add_row(
-            Text(policy, colour(policy)),
+        service = (
             f"{each.net_utility_usd_h:.2f}",
             gain if compared else None,
             f"{each.p95_latency_ms:.1f}",
             _change(each.p95_latency_saved) if compared else None,
+        )
+        table.add_row(
+            Text(policy, colour(policy)),
+            *service * paper,
             f"{each.power_w / 1000:.2f}",
             _change(each.energy_saved) if compared else None,
+            *(f"{each.harmed_share:.2%}", f"{each.uncovered_share:.3%}") * harm,
             f"{each.sla_met:.0%}",
         )
     return table
@@ -144,7 +159,7 @@ def _verdict(gain: float) -> str:
     return "green" if gain > 0 else "red" if gain < 0 else ""
 
 
-def print_result(view: View, about: dict[str, object], as_json: bool) -> None:
+def print_result(site: Site, view: View, about: dict[str, object], as_json: bool) -> None:
     """`about` names the site, scenario and seed."""
     if as_json:
         policies = {policy: asdict(each) for policy, each in view.standings.items()}
@@ -157,6 +172,6 @@ def print_result(view: View, about: dict[str, object], as_json: bool) -> None:
         style="bold",
     )
     console.print(f"Means of {view.epochs} epochs, with the change from the baseline in brackets.\n")
-    console.print(_standings(view))
+    console.print(_standings(site, view))
     if unanswered := max(each.unanswered_epochs for each in view.standings.values()):
         console.print(f"\nThe xApp gave no decision in {unanswered} of {view.epochs} epochs.", style="yellow")

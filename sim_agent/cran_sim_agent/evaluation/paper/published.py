@@ -9,8 +9,8 @@ from cran_sim_agent.evaluation.actions import Constant, radios
 from cran_sim_agent.evaluation.stats import undominated
 from cran_xapp.control.policies import Policy
 from cran_xapp.control.situation import Situation
+from cran_xapp.ran.links import Links
 from cran_xapp.ran.network import Network
-from cran_xapp.ran.radio import Links
 from cran_xapp.ran.site import Config
 from cran_xapp.sim.survey import Survey, survey
 

@@ -40,7 +40,7 @@ export function drawCharts({ curves, site, epoch_s }, shown, baseline) {
       entries.unshift(entry(shown));
     }
     const layout = frame(card, range, theme);
-    if (card.target) {
+    if (card.target && site.p95_target_ms !== null) {
       const [y, line] = [site.p95_target_ms, { color: theme("bad"), width: 1, dash: "4px,4px" }];
       const label = { text: "target", textposition: "start", font: { size: 11, color: theme("bad") } };
       layout.shapes = [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line, label }];

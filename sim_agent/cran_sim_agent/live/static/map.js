@@ -15,6 +15,7 @@ export function drawMap({ site, network }) {
   const place = ([x, y]) => [width / 2 + (x - widthM / 2) * scale, height / 2 - (y - heightM / 2) * scale];
   const masts = site.positions_m.map(place);
   const users = network.users_m.map(place);
+  const asleep = new Set(network.asleep);
   const radius = Math.max(4, Math.min(17, Math.min(width, height) / 7 / Math.sqrt(masts.length)));
 
   // One path for each kind of mark keeps a large crowd quick to draw.
@@ -25,7 +26,7 @@ export function drawMap({ site, network }) {
     path("links", (user, at) => (served(at) ? `M${user}L${masts[network.servers[at]]}` : "")),
     path(`users ${users.length > 500 ? "many" : ""}`, (user, at) => (served(at) ? `M${user}h0` : "")),
     path("users lost", (user, at) => (served(at) ? "" : `M${user}h0`)),
-    ...spread(masts, radius).map((spot, ru) => radioUnit(site, network, ru, spot, radius)),
+    ...spread(masts, radius).map((spot, ru) => radioUnit(site, network, ru, asleep.has(ru), spot, radius)),
   );
 }
 
@@ -50,19 +51,20 @@ function grid(place, [widthM, heightM], scale) {
 // Sectors on one mast fan out around it, so that none hides another.
 function spread(masts, radius) {
   const keys = masts.map((mast) => mast.map(Math.round).join());
+  const counts = new Map();
+  const ranks = keys.map((key) => counts.set(key, (counts.get(key) ?? 0) + 1).get(key) - 1);
   return masts.map(([x, y], ru) => {
-    const sectors = keys.flatMap((key, other) => (key === keys[ru] ? [other] : []));
-    if (sectors.length === 1) return [x, y];
-    const angle = (2 * Math.PI * sectors.indexOf(ru)) / sectors.length;
-    const reach = (1.1 * radius) / Math.sin(Math.PI / Math.min(sectors.length, 8));
+    const sectors = counts.get(keys[ru]);
+    if (sectors === 1) return [x, y];
+    const angle = (2 * Math.PI * ranks[ru]) / sectors;
+    const reach = (1.1 * radius) / Math.sin(Math.PI / Math.min(sectors, 8));
     return [x + reach * Math.sin(angle), y + reach * Math.cos(angle)];
   });
 }
 
-function radioUnit(site, network, ru, [x, y], radius) {
+function radioUnit(site, network, ru, asleep, [x, y], radius) {
   const id = site.ru_ids[ru];
   const load = network.load[ru];
-  const asleep = network.asleep.includes(ru);
   const facts = asleep ? "asleep" : `load ${percent(load)}, ${network.connected[ru]} users`;
   const kind = asleep ? "asleep" : load > 0.9 ? "full" : "awake";
   const mark = svg(

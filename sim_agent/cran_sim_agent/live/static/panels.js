@@ -74,10 +74,17 @@ export function drawDecision({ decision, site }) {
 function remarks({ reply, sla_met }) {
   const missed = sla_met ? [] : [["bad", "SLA", "This epoch missed the SLA."]];
   if (!reply) return [["bad", "no reply", "The last decision holds until it expires; then every RU wakes."], ...missed];
-  const orders = ["wake", "sleep"].filter((order) => reply[order].length);
+  const explained = new Set(reply.orders.map(({ id }) => id));
+  const orders = ["wake", "sleep"].flatMap((action) => {
+    const told = reply.orders.filter((order) => order.action === action);
+    const others = reply[action].filter((id) => !explained.has(id));
+    const texts = told.map(({ id, message }) => `${id}: ${message}`);
+    if (others.length) texts.push(`${told.length ? "Also " : ""}${listed(others)}`);
+    return texts.map((text) => ["accent", action, text]);
+  });
   const reasons = reply.reasons.map(({ code, message, guard }) => [guard ? "warn" : "", code, message]);
   return [
-    ...orders.map((order) => ["accent", order, listed(reply[order])]),
+    ...orders,
     ...(orders.length ? [] : [["", "hold", "No RU wakes or goes to sleep."]]),
     ...(reasons.length ? reasons : [["good", "guard", "Nothing had to be changed or assumed."]]),
     ...missed,
@@ -101,6 +108,7 @@ export function drawStandings({ policies }, shown) {
         { "data-policy": each.name, class: each === shown ? "shown" : "" },
         html("span", { class: "policy" }, swatch(each.colour), each.name),
         bar(each),
+        percent(each.harmed_share, 2),
         dollars(each.net_utility_usd_h),
         millis(each.p95_latency_ms),
         percent(each.sla_met),
