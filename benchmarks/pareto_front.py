@@ -14,7 +14,6 @@ import numpy as np
 
 from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.pareto import MODEL_STEPS, ParetoRequest, non_dominated, pareto_front, preferences
-from cran_xapp.ran.score import goal_of
 from cran_xapp.ran.site import Config
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.loop import Loop
@@ -47,8 +46,9 @@ def signed(predictions):
 
 
 def on_twin(controller, situation, configs):
-    priced = controller.twin.appraise(situation, configs, goal_of(controller.site))
-    return signed(each.predicted() for each in priced if each.sla_met and each.covers_area)
+    _, goal, twin = controller.open_case(situation)
+    priced = (twin.appraise(config, goal) for config in configs)
+    return signed(each.kpis._asdict() for each in priced if each.sla_met and each.covers_area)
 
 
 def on_true_users(network, links, configs):

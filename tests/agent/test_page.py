@@ -62,6 +62,20 @@ def test_it_shows_the_run_offline_with_names_as_text(page, finished):
     assert all(url.startswith(finished.url) for url in page.requested)
 
 
+def test_on_the_town_each_order_has_its_reason(page, tmp_path):
+    with Sim(tmp_path, "demo", "--site", "town", "--policy", "threshold", "--epochs", 1, "--hold") as sim:
+        sim.wait_to_say("stays up")
+        page.goto(sim.url)
+        reply = sim.client.get("/state").json()["decision"]["reply"]
+        assert len(reply["sleep"]) > len(reply["orders"]) == 8
+        for order in reply["orders"]:
+            expect(page.locator("#reasons")).to_contain_text(f"{order['id']}: {order['message']}")
+        expect(page.locator("#reasons")).to_contain_text(f"Also {reply['sleep'][8]}")
+        expect(page.locator(".ru.asleep")).to_have_count(len(reply["sleep"]))
+        expect(page.locator(".plot .shapelayer path")).to_have_count(0)  # the town has no latency target
+        page.screenshot(path="/tmp/agent_w/page.png", full_page=True)
+
+
 def test_the_choice_of_policy_changes_the_page_and_outlasts_a_reload(page, finished):
     page.goto(finished.url)
     page.get_by_role("button", name="baseline").click()

@@ -118,7 +118,7 @@ def test_late_and_lost_counters():
 
 def test_the_oracle_finds_the_best_of_all_configurations_of_a_small_site():
     small = World(random_site(3, 0), make_scenario("uniform", {"night_users": 80, "peak_users": 80}), 0)
-    network, limits, links = small.network, small.site.limits, next(iter(small)).links
+    network, limits, snapshot = small.network, small.site.limits, next(iter(small))
     everything = [
         Config(split, tdd_dl, mec, frozenset(asleep))
         for split in limits.splits
@@ -127,7 +127,8 @@ def test_the_oracle_finds_the_best_of_all_configurations_of_a_small_site():
         for count in range(3)
         for asleep in combinations(range(3), count)
     ]
-    assert oracle(network, links) == max(everything, key=lambda each: network.evaluate(links, each).score)
+    best = max(everything, key=lambda each: network.evaluate(snapshot.links, each).score)
+    assert oracle(small, snapshot) == best
 
 
 def test_a_misspelt_setting_is_named():

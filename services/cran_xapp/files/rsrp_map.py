@@ -80,7 +80,9 @@ def _values(table: Table, site: Site, hints: Hints) -> tuple[Floats, Floats]:
     mark = choice(hints, "decimal", (".", ",")) or decimal_mark(sample, table.separator)
     positions_m = np.column_stack([_numbers(table, rows, column, mark) for column in axes])
     if len(lacking := np.argwhere(np.isnan(positions_m))):
-        raise _fault(table, rows, lacking[0, 0], axes[lacking[0, 1]], "is empty; give each point's position")
+        raise _fault(
+            table, rows, lacking[0, 0], axes[lacking[0, 1]], "has no value; give each point's position"
+        )
     if (
         repeated := ~pl.DataFrame(positions_m).select(pl.struct(pl.all()).is_first_distinct()).to_series()
     ).any():

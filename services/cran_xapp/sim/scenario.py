@@ -13,7 +13,7 @@ MAX_EPOCHS = 1_000_000
 
 
 class Scenario(Section):
-    """The defaults are *day*. User counts are for ten RUs, and scale with the site."""
+    """The defaults are *day*. User counts scale with the site, and are for ten RUs or twenty sectored."""
 
     epochs: int = Field(96, ge=1, le=MAX_EPOCHS)
     epoch_s: EpochS = 900

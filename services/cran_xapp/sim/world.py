@@ -21,7 +21,9 @@ from cran_xapp.sim.trace import Trace
 from cran_xapp.sim.truth import true_site
 
 DAY_S = 86_400
-SCENARIO_RUS = 10
+# A scenario's user counts are for this many RUs. A sector's cell is smaller than the paper's 100 MHz RU: with
+# as many users, a town would be congested at noon with every cell awake.
+SCENARIO_RUS, SCENARIO_SECTORED_RUS = 10, 20
 MAP_POINTS_PER_MAST, MIN_MAP_POINTS = 128, 16_384
 
 
@@ -132,9 +134,8 @@ class World:
         mean = (
             scenario.night_users + (scenario.peak_users - scenario.night_users) * math.sin(math.pi * day) ** 2
         )
-        wanted = round(
-            mean * len(self.site.rus) / SCENARIO_RUS * (1 + scenario.user_jitter * rng.uniform(-1, 1))
-        )
+        per_rus = SCENARIO_SECTORED_RUS if self.site.is_sectored else SCENARIO_RUS
+        wanted = round(mean * len(self.site.rus) / per_rus * (1 + scenario.user_jitter * rng.uniform(-1, 1)))
         crowd.keep(crowd.survivors(np.arange(len(crowd)), scenario.churn, wanted))
         arrivals_m = self._terrain.scatter(wanted - len(crowd), rng)
         drawn = rng.random(len(arrivals_m)) < scenario.hotspot_share
@@ -150,7 +151,7 @@ class World:
         areas: list[Floats],
         rng: np.random.Generator,
     ) -> NDArray[np.intp]:
-        """Each RU's area holds one user, and more in proportion to its recorded load. Returns each user's RU."""
+        """Each RU's area holds one user, and more in step with its recorded load. Returns each user's RU."""
         wanted = np.round(1 + self.scenario.trace_users_per_load * load).astype(int)
         by_home = np.split(
             np.argsort(home, kind="stable"), np.cumsum(np.bincount(home, minlength=len(load)))[:-1]

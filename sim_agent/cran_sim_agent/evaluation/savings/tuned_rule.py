@@ -17,8 +17,8 @@ from cran_xapp.ran.site import Site
 from cran_xapp.sim.loop import Loop
 
 MAX_HARMED_SHARE = 0.005
-SLEEP_BELOW = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
-WAKE_ABOVE = (0.3, 0.45, 0.6, 0.75)
+SLEEP_BELOW = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
+WAKE_ABOVE = (0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
 # It harms nobody, so some pair is always within the limit.
 NEVER_SLEEP = Thresholds(sleep_below=0, wake_above=0)
 
