@@ -73,7 +73,6 @@ def test_on_the_town_each_order_has_its_reason(page, tmp_path):
         expect(page.locator("#reasons")).to_contain_text(f"Also {reply['sleep'][8]}")
         expect(page.locator(".ru.asleep")).to_have_count(len(reply["sleep"]))
         expect(page.locator(".plot .shapelayer path")).to_have_count(0)  # the town has no latency target
-        page.screenshot(path="/tmp/agent_w/page.png", full_page=True)
 
 
 def test_the_choice_of_policy_changes_the_page_and_outlasts_a_reload(page, finished):

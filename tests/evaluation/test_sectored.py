@@ -69,7 +69,9 @@ def test_another_price_of_harm_plays_as_a_site_with_that_price(folder, result, e
 
 def test_the_page_speaks_of_harm_and_not_of_a_latency_target(folder, result, open_report):
     text = open_report(folder / result["report"]).inner_text("body")
-    assert f"It harmed {summary_of(result)['pchac']['harmed_share']:.2%} of users" in text
+    best = max((summary_of(result)[name] for name in ("pchac", "threshold")), key=lambda row: row["capture"])
+    assert f"{best['policy']} scored highest" in text
+    assert f"It harmed {best['harmed_share']:.2%} of users" in text
     assert "a p95 latency within" not in text
 
 
