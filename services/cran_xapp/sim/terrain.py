@@ -77,7 +77,7 @@ class MappedGround:
         return self._gains.positions_m[self._draw_points(n_users, rng)]
 
     def _draw_points(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
-        return np.searchsorted(self._cumulative, self._cumulative[-1] * rng.random(count))
+        return np.searchsorted(self._cumulative, float(self._cumulative[-1]) * rng.random(count))
 
     def draw_traits(self, n_users: int, rng: np.random.Generator) -> Singles:
         return rng.standard_normal((3, n_users), np.float32)
