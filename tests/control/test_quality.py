@@ -1,13 +1,6 @@
 """The headline figures, on a few seeds. docs/controller.md has them on many."""
 
-from itertools import islice
-
-import numpy as np
-import pytest
-
-from cran_xapp.control.controller import Controller
-from cran_xapp.ran.site_file import reference_site, town_site
-from cran_xapp.sim.loop import Loop
+from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.measure import Player, in_process, play, summarise
 from cran_xapp.sim.scenario import make_scenario
 from cran_xapp.sim.world import World
@@ -17,7 +10,9 @@ SITE = reference_site()
 
 
 def pchac_in(worlds):
-    return summarise([play(world, {"pchac": Player("pchac", in_process(controller()))}) for world in worlds], "pchac")
+    return summarise(
+        [play(world, {"pchac": Player("pchac", in_process(controller()))}) for world in worlds], "pchac"
+    )
 
 
 def test_a_day_is_near_the_oracle():
@@ -35,7 +30,8 @@ def test_a_wrong_site_file_costs_little():
 
 def test_a_site_file_that_is_wrong_in_every_way_at_once_costs_little():
     truth = SITE.with_settings(
-        radio={"pathloss_intercept_db": 13.54 + 3}, traffic={"demand_mbps": 0.95 * 1.26, "uplink_share": 0.15 * 1.47}
+        radio={"pathloss_intercept_db": 13.54 + 3},
+        traffic={"demand_mbps": 0.95 * 1.26, "uplink_share": 0.15 * 1.47},
     )
     worst = pchac_in(World(truth, make_scenario(), seed) for seed in range(5000, 5010))
     assert worst.capture >= 0.85

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cran_xapp.control.controller import Controller
 from cran_xapp.ran.site_file import make_site
@@ -142,6 +144,37 @@ def test_a_site_where_nothing_may_sleep_says_what_would_change_that():
         True,
         True,
     )
+
+
+def counters_of(values):
+    return st.lists(st.none() | st.sampled_from([0, 1, 1e-300]) | values, min_size=27, max_size=27)
+
+
+loads, amounts = counters_of(st.floats(0, 1)), counters_of(st.floats(0, 1e6))
+ru_ids = st.lists(st.sampled_from(village().site.ru_ids))
+requests = st.fixed_dictionaries(
+    {"ru_load": loads, "connected": st.floats(0, 1e7) | amounts},
+    optional={
+        "ul_load": loads,
+        "dl_mbps": amounts,
+        "policy": st.sampled_from(["pchac", "threshold"]),
+        "current": st.fixed_dictionaries({"asleep": ru_ids}),
+        "unavailable": ru_ids,
+        "explain": st.booleans(),
+    },
+)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(st.lists(requests, min_size=2, max_size=3))
+def test_no_run_of_requests_breaks_a_reply_or_sleeps_a_coverage_cell(run):
+    state = None
+    for epoch, request in enumerate(run):
+        reply = decide(request, village(), now=at(900 * epoch), state=state)
+        assert "state_dropped" not in json.dumps(reply, allow_nan=False)
+        assert set(reply["config"]["asleep"]) <= {*LAYERS, *request.get("unavailable", ())}
+        assert [order["id"] for order in reply["orders"]] == reply["wake"] + reply["sleep"]
+        state = reply["state"]
 
 
 def test_a_site_of_over_256_cells_remembers_and_explains():

@@ -97,7 +97,7 @@ def test_the_antenna_pattern_is_3_db_down_at_half_the_beamwidth():
     users_m = [
         (reach_m * math.sin(angle), reach_m * math.cos(angle)) for angle in np.radians([90, 122.5, 270])
     ]
-    users_m.append((30 / math.tan(math.radians(10)), 0))
+    users_m.append((30 / math.tan(math.radians(15)), 0))
     assert channel.antenna_gain_db(users_m)[0] == pytest.approx([17, 14, -13, 14], abs=0.01)
 
 
@@ -118,11 +118,11 @@ def test_a_user_takes_the_highest_carrier_in_reach_and_only_that_carrier_interfe
             radio={"tx_power_dbm": 46, "idle_activity": 1},
         )
     )
-    # Noise is -97 dBm on `low` and -87 dBm on `top`, whose reach of -110 dBm RSRP is -74.8 dBm in all.
-    links = network.links_from_dbm([[-50, -67, -87], [-77, -76, -120], [-110, -90, -120]])
+    # Noise is -97 dBm on `low` and -87 dBm on `top`, whose reach of -100 dBm RSRP is -64.8 dBm in all.
+    links = network.links_from_dbm([[-50, -57, -87], [-77, -66, -120], [-110, -90, -120]])
     users = network.user_detail(links, asleep(network))
     assert users.server.tolist() == [1, 0, 1]
-    assert users.sinr_db == pytest.approx([20 - 3.01, 20, -3], abs=0.01)
+    assert users.sinr_db == pytest.approx([30 - 3.01, 20, -3], abs=0.01)
     assert network.user_detail(links, asleep(network, "c1")).server.tolist() == [0, 0, 0]
 
 

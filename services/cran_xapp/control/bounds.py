@@ -7,6 +7,8 @@ from cran_xapp.control.messages import Reason
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.situation import Bounds, Situation
 from cran_xapp.ran.site import Config
+from cran_xapp.twin.cells import SATURATED
+from cran_xapp.twin.twin import Twin
 
 
 def open_bounds(situation: Situation) -> Bounds:
@@ -15,7 +17,7 @@ def open_bounds(situation: Situation) -> Bounds:
     return Bounds(limits.splits, limits.tdd_dl, limits.mec_fractions, len(situation.site.rus), {}, False)
 
 
-def guarded_bounds(situation: Situation, intent: Intent) -> Bounds:
+def guarded_bounds(situation: Situation, intent: Intent, twin: Twin) -> Bounds:
     site, limits, ordered = situation.site, situation.site.limits, situation.ordered
     keep_awake = dict.fromkeys(_on_hold(situation), "hold_timer")
     if intent.policy_ids:
@@ -23,8 +25,13 @@ def guarded_bounds(situation: Situation, intent: Intent) -> Bounds:
         keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")
     for ru in situation.unavailable:
         keep_awake.pop(ru, None)
+    full = [ru for ru in situation.congested if (situation.ru_load[ru] or 0) >= SATURATED]
     keep_awake |= site.sleep_rule.must_wake(
-        (situation.now_s, situation.epoch_s), situation.unavailable, situation.unmeasured, situation.congested
+        (situation.now_s, situation.epoch_s),
+        situation.unavailable,
+        situation.unmeasured,
+        situation.congested,
+        twin.beside(full) if full else (),
     )
     held = _knobs_on_hold(situation)
     splits, tdd_ratios = ((ordered.split,), (ordered.tdd_dl,)) if held else (limits.splits, limits.tdd_dl)

@@ -44,7 +44,7 @@ class Controller:
         self.twin = twin or Twin(site)
         self.pchac = Pchac(site, self.twin.tuning)
         self._guard, self._reader, self._replier = (
-            Guard(self.pchac),
+            Guard(self.pchac, self.twin),
             Reader(site, guard),
             Replier(site, guard),
         )
@@ -96,7 +96,7 @@ class Controller:
     def open_case(self, situation: Situation, intent: Intent = NO_INTENT) -> Case:
         """The second and third steps: what the decision may do, and the twin to judge it on."""
         site, sla = self.site, intent.sla if self.guarded else None
-        bounds = guarded_bounds(situation, intent) if self.guarded else open_bounds(situation)
+        bounds = guarded_bounds(situation, intent, self.twin) if self.guarded else open_bounds(situation)
         usual = sla is None and situation.weights is site.weights
         goal = self._goal if usual else goal_of(site, situation.weights, sla)
         belief = situation.memory.belief if situation.memory else NO_BELIEF

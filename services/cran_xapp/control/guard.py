@@ -10,7 +10,7 @@ from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.reasons import about_intent, about_rus, reason
 from cran_xapp.control.situation import Case, Situation
 from cran_xapp.ran.site import Config
-from cran_xapp.twin.twin import Appraisal
+from cran_xapp.twin.twin import Appraisal, Twin
 
 # A proposal that is this likely to miss the SLA goes to PCHAC, which takes over if it can halve the risk.
 TOLERATED_SLA_RISK = 0.15
@@ -25,8 +25,8 @@ class Ruling(NamedTuple):
 
 
 class Guard:
-    def __init__(self, pchac: Pchac) -> None:
-        self._pchac = pchac
+    def __init__(self, pchac: Pchac, twin: Twin) -> None:
+        self._pchac, self._twin = pchac, twin
 
     def check(
         self, situation: Situation, case: Case, policy: str, proposal: Config, intent: Intent
@@ -111,7 +111,9 @@ class Guard:
                 fronthaul_weight=(1 - push) * goal.fronthaul_weight,
                 harm_price=(1 - push / 2) * goal.harm_price,
             )
-            yielding = guarded_bounds(situation, replace(intent, prefer_awake=intent.prefer_awake[:kept]))
+            yielding = guarded_bounds(
+                situation, replace(intent, prefer_awake=intent.prefer_awake[:kept]), self._twin
+            )
             tried = self._plan(situation, Case(replace(bounds, keep_awake=yielding.keep_awake), pushed, twin))
             safe = tried.appraisal.sla_met and tried.appraisal.sla_risk <= TOLERATED_SLA_RISK
             if safe and tried.appraisal.kpis.power_w < best.appraisal.kpis.power_w - 1e-6:

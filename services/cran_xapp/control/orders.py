@@ -1,5 +1,7 @@
 """A reason for each order to wake or to sleep."""
 
+from typing import Literal
+
 from cran_xapp.control.messages import DecideReply, Order, Reason
 from cran_xapp.control.reasons import KEPT_AWAKE
 from cran_xapp.control.situation import Case, Situation
@@ -9,7 +11,7 @@ _UNAVAILABLE = "It is unavailable, so it stays off."
 
 
 def orders_on_fault(reply: DecideReply, fault: Reason) -> list[Order]:
-    wakes: list[Order] = [{"id": ru_id, "action": "wake", **fault} for ru_id in reply["wake"]]
+    wakes = [_order(ru_id, "wake", fault["code"], fault["message"]) for ru_id in reply["wake"]]
     return wakes + [_order(ru_id, "sleep", "unavailable", _UNAVAILABLE) for ru_id in reply["sleep"]]
 
 
@@ -39,8 +41,8 @@ def account_for(reply: DecideReply, situation: Situation, case: Case, chosen: Ap
     return [orders[ru] for ru in rus]
 
 
-def _order(ru_id: str, action: str, code: str, message: str) -> Order:
-    return {"id": ru_id, "action": "wake" if action == "wake" else "sleep", "code": code, "message": message}
+def _order(ru_id: str, action: Literal["wake", "sleep"], code: str, message: str) -> Order:
+    return {"id": ru_id, "action": action, "code": code, "message": message}
 
 
 def _forced(situation: Situation, ru: int, code: str) -> str:

@@ -105,7 +105,15 @@ class Situation:
         age_s = 0.0 if self.measured_at_s is None else self.now_s - self.measured_at_s
         age_epochs = min(max(age_s / self.epoch_s, 0.0), float(VALID_EPOCHS))
         counters = np.array([row or not_sent for row in rows], float)
-        return Evidence(counters, self.connected, self.current, self.unmeasured, self.unavailable, age_epochs)
+        return Evidence(
+            counters,
+            self.connected,
+            self.current,
+            self.unmeasured,
+            self.unavailable,
+            age_epochs,
+            self.epoch_s,
+        )
 
 
 class Reader:
@@ -131,7 +139,7 @@ class Reader:
         sent, current = request.current, site.baseline_config
         if sent is not None:
             current = self._config(sent.split, sent.tdd_dl, sent.mec_fraction, *sent.asleep or ())
-        contradiction = self._cross_check and self._cross_check.run(counters, total, current)
+        contradiction = self._cross_check.run(counters, total, current) if self._cross_check else None
         ru_load, fh_load, ul_load, ru_users, dl_mbps = counters["ru_load"], *map(counters.get, _COUNTERS[1:])
 
         possibly_asleep = unconfirmed = unmeasured = NOBODY

@@ -85,7 +85,7 @@ def gains_from_rsrp(site: Site, positions_m: Floats, rsrp_dbm: Floats) -> Gains:
 
 
 def _by_id(site: Site, lists: NDArray[np.integer]) -> Ints:
-    return np.array(site.id_order, np.int32)[np.sort(site.id_rank[lists], axis=1)]
+    return np.asarray(np.take(site.id_order, np.sort(site.id_rank[lists], axis=1)), np.int32)
 
 
 def _patches(site: Site) -> tuple[Floats, Floats]:

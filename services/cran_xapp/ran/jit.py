@@ -92,7 +92,7 @@ def inlined(function: Function) -> Function:
 
 
 @structref.register
-class _BoxType(types.StructRef):  # type: ignore[misc]
+class _BoxType(types.StructRef):  # type: ignore[misc, name-defined]
     pass
 
 

@@ -1,8 +1,8 @@
 """Users and what they receive, in the blocks that the kernel works on.
 
-Users come in tiles. A tile has a band for each carrier that its users' devices have, the most preferred first,
-and a band has a slot for each RU that the tile hears on that carrier. So switching an RU revisits only the
-tiles that hear it, and each slot is one vectorised loop over a tile's users.
+Users come in tiles. A tile has a band for each carrier that its users' devices have, the most preferred
+first, and a band has a slot for each RU that the tile hears on that carrier. So switching an RU revisits only
+the tiles that hear it, and each slot is one vectorised loop over a tile's users.
 """
 
 from collections.abc import Sequence

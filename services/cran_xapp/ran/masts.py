@@ -96,10 +96,12 @@ def _masts(
     """Outdoor cells share a mast by its name. One with no name joins those that stand near it."""
     outdoor = [ru for ru in id_order if not indoors[ru]]
     cluster_of = dict(zip(outdoor, _clusters(positions_m[outdoor]), strict=True)) if outdoor else {}
-    named = {cluster_of[ru]: names[ru] for ru in reversed(outdoor) if names[ru]}
+    named: dict[int, object] = {cluster_of[ru]: names[ru] for ru in reversed(outdoor) if names[ru]}
     masts: defaultdict[object, list[int]] = defaultdict(list)
     for ru in id_order:
-        key = ("indoor", ru) if indoors[ru] else names[ru] or named.get(cluster_of[ru], cluster_of[ru])
+        key: object = (
+            ("indoor", ru) if indoors[ru] else names[ru] or named.get(cluster_of[ru], cluster_of[ru])
+        )
         masts[key].append(ru)
     return list(masts.values())
 

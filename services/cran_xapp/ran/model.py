@@ -17,6 +17,9 @@ Model: TypeAlias = Any  # a NumPy record of `_FIELDS`
 PackedModel: TypeAlias = NDArray[Any]  # the record in an array of one, which numba takes far faster
 Record: TypeAlias = Any  # one element of an array with named fields
 Records: TypeAlias = Any  # such an array
+# numba compiles a function anew for each literal that it is given, so callers pass NumPy scalars.
+Index: TypeAlias = int | np.integer[Any]
+Truth: TypeAlias = bool | np.bool_
 Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int32]

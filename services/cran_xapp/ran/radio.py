@@ -9,7 +9,7 @@ import numpy as np
 
 from cran_xapp.ran.jit import allocating, inner
 from cran_xapp.ran.links import Links
-from cran_xapp.ran.model import CQI_LEVELS, Flags, Floats, Ints, Model, Record, Records, Singles
+from cran_xapp.ran.model import CQI_LEVELS, Flags, Floats, Index, Ints, Model, Record, Records, Singles
 from cran_xapp.ran.worklist import Worklist, empty, members, new_worklist, push
 
 # The load map is monotone over finitely many CQIs, so from zero it ends long before this.
@@ -100,7 +100,7 @@ def new_agenda(model: Model, links: Links) -> Agenda:
 
 
 @inner
-def _add(cell: Record, cqi: int, demand: Record, sign: float) -> None:
+def _add(cell: Record, cqi: Index, demand: Record, sign: float) -> None:
     cell.users[cqi] += sign * demand.users
     cell.dl[cqi] += sign * demand.dl
     cell.ul[cqi] += sign * demand.ul
@@ -185,7 +185,7 @@ def weighted(by_cqi: Floats, each: Floats) -> float:
 
 
 @inner
-def switch(model: Model, links: Links, air: Air, agenda: Agenda, ru: int) -> None:
+def switch(model: Model, links: Links, air: Air, agenda: Agenda, ru: Index) -> None:
     """Wakes an RU or puts it to sleep. `settle` then finds what follows."""
     tiling, cell = links.tiling, air.cells[ru]
     cell.awake = not cell.awake
@@ -302,11 +302,11 @@ def _grade(model: Model, links: Links, air: Air, agenda: Agenda, tile: int) -> N
         count += np.uint64(regroup[user] != group[user])
     for at in range(count):
         mover = np.uint32(movers[at])
-        old, new = np.uint32(group[mover]), np.uint32(regroup[mover])
+        old, now = np.uint32(group[mover]), np.uint32(regroup[mover])
         _add(air.cells[old >> 4], old & 15, demand[mover], -1.0)
-        _add(air.cells[new >> 4], new & 15, demand[mover], 1.0)
+        _add(air.cells[now >> 4], now & 15, demand[mover], 1.0)
         push(agenda.stale_rus, old >> 4)
-        push(agenda.stale_rus, new >> 4)
+        push(agenda.stale_rus, now >> 4)
         group[mover] = regroup[mover]
 
 

@@ -195,7 +195,7 @@ class Site(Section):
 
     def with_settings(self, **sections: dict[str, Any]) -> "Site":
         """A copy with some settings replaced, as in `with_settings(latency={"core_ms": 10})`."""
-        data = self.model_dump(exclude={"rus"}) | {"rus": self.rus}
+        data: dict[str, Any] = self.model_dump(exclude={"rus"}) | {"rus": self.rus}
         return Site.model_validate(data | {name: data[name] | new for name, new in sections.items()})
 
     def __eq__(self, other: object) -> bool:

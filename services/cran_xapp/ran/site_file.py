@@ -30,10 +30,10 @@ _REFERENCE = {
 }
 # A wrong guess at these opens coverage holes or invents savings, so a site of its own must state them.
 MUST_STATE = ("tx_power_dbm", "idle_w", "full_load_w", "sleep_w")
-# A site of its own minimises watts plus a price on harm. It has the paper's other terms only if it states them.
+# A site of its own minimises watts plus a price on harm. It has other terms only if it states them.
 _OWN_DEFAULTS: dict[str, dict[str, Any]] = {
     "power": dict.fromkeys(("baseband_split2_w", "baseband_split72_w", "user_w", "user_mec_w"), 0),
-    "prices": {"du_usd_ru_h": 0, "mec_usd_user_h": 0},
+    "prices": dict.fromkeys(("fixed_usd_ru_h", "du_usd_ru_h", "mec_usd_user_h"), 0),
     "sla": dict.fromkeys(("p95_latency_ms", "fronthaul_usd_ru_h", "served_fraction"))
     | {"harmed_share": 0.02, "harm_penalty": 35},
     "pchac": {"switch_cost": 0.2, "reversal_cost": 0.35},

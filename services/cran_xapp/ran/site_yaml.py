@@ -7,7 +7,6 @@ import yaml
 from cran_xapp.errors import InputError, quoted
 
 MAX_DEPTH = 16
-_NO_VALUE = ("", "~", "null")
 
 
 class _Loader(yaml.CBaseLoader):
@@ -16,16 +15,16 @@ class _Loader(yaml.CBaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode) or key.value in mapping:
+            if key.id != "scalar" or key.value in mapping:
                 problem = (
                     f"found duplicate key {quoted(key.value)}" if key.id == "scalar" else "a key is no name"
                 )
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             if value.id != "scalar":
                 mapping[key.value] = self.construct_object(value, deep)
-            else:
-                mapping[key.value] = value.value if value.value not in (_NO_VALUE[:1] if value.style else _NO_VALUE) else None
-        return {key: value for key, value in mapping.items() if value is not None}
+            else:  # in quotes, `null` is text
+                mapping[key.value] = value.value if value.style or value.value not in ("~", "null") else ""
+        return {key: value for key, value in mapping.items() if value != ""}
 
 
 def parse_site(content: bytes) -> dict[str, Any]:

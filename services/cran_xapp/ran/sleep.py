@@ -61,9 +61,10 @@ class SleepRule:
         unavailable: Collection[int] = _NOBODY,
         unmeasured: Collection[int] = _NOBODY,
         congested: Collection[int] = _NOBODY,
+        beside_full: Collection[int] = _NOBODY,
         asleep: Collection[int] = _NOBODY,
     ) -> dict[int, str]:
-        """The RUs that may not sleep, each with the code of the reason. With no arguments: those that never may.
+        """The RUs that may not sleep, each with the code of the reason.
 
         `interval_s` is the start and length of the time in question. `asleep` are those that are to sleep:
         a cell stays up if its cover is among them. An unavailable RU is never listed.
@@ -75,6 +76,8 @@ class SleepRule:
             and not within_hours(site.sleep_hours, site.time_zone or "", *interval_s)
         ):
             awake = dict.fromkeys(self.candidates, "sleep_hours")
+        # A lone RU has no cover of its own, and a full cell hides how much more its neighbours should take.
+        awake |= {ru: "neighbour_full" for ru in beside_full if site.layout.role[ru] is Role.LONE}
         for ru in congested:
             # Any carrier of a sector may be where the users of a sleeping one have gone.
             awake |= dict.fromkeys(site.layout.sector[ru], "cover_congested")
@@ -105,8 +108,8 @@ class SleepRule:
 
 
 _MENDS: Mapping[str, str] = {
-    "coverage_cell": "{} stay awake as the lowest or only carrier of a sector. A second carrier on the same mast "
-    "and azimuth may sleep, and so may a cell whose covered_by names the cells that take its users",
-    "indoor_cell": "{} stay awake as indoor cells, unless covered_by names an outdoor cell that reaches inside",
+    "coverage_cell": "{} stay awake as the lowest or only carrier of a sector. A second carrier on the same "
+    "mast and azimuth may sleep, and so may a cell whose covered_by names the cells that take its users",
+    "indoor_cell": "{} stay awake as indoor cells, unless covered_by names a cell that reaches inside",
     "always_on": "{} stay awake as the site file marks them always_on",
 }

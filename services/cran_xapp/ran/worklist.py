@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from cran_xapp.ran.jit import allocating, inlined, inner
-from cran_xapp.ran.model import Ints
+from cran_xapp.ran.model import Index, Ints
 
 # Row 0 has the members in the order of their coming, and their count last. Row 1 flags them.
 Worklist: TypeAlias = Ints
@@ -17,7 +17,7 @@ def new_worklist(size: int) -> Worklist:
 
 
 @inner
-def push(worklist: Worklist, item: int) -> None:
+def push(worklist: Worklist, item: Index) -> None:
     if not worklist[1, np.uint32(item)]:
         last = worklist.shape[1] - 1
         worklist[1, np.uint32(item)], worklist[0, np.uint32(worklist[0, last])] = 1, item

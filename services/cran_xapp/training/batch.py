@@ -25,8 +25,8 @@ def evaluate_crowds(
 ) -> None:
     """Crowd i is the columns `spans[i, 0]` up to `spans[i, 1]` of `snr`, whose rows are the slots of `tile`.
 
-    Its row of `knobs` is split 7.2 or not, TDD and offload, and of `results` as in a survey. `counters[i]` gets each RU's load and
-    fronthaul utilisation, uncapped.
+    Its row of `knobs` is split 7.2 or not, TDD and offload, and of `results` as in a survey.
+    `counters[i]` gets each RU's load and fronthaul utilisation, uncapped.
     """
     model = packed[0]
     for at in range(len(spans)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cran_xapp.ran.jit import Box, allocating, entry, inner
-from cran_xapp.ran.model import Flags, Floats, Model, PackedModel, Record, Records, Singles
+from cran_xapp.ran.model import Flags, Floats, Index, Model, PackedModel, Record, Records, Singles, Truth
 from cran_xapp.ran.radio import (
     CELL,
     Air,
@@ -56,6 +56,7 @@ KEPT, TRIAL = range(2)
 # and three deviations higher. Each, with the busier ones, stands for this share of what may be true.
 TWIN_SHARES = (1.0, 0.34, 0.09, 0.015)
 TWINS = len(TWIN_SHARES)
+MAX_RAMP_QUARTERS = 7  # traffic follows the day, so a longer epoch brings no more change
 KNOBS = np.dtype([("tdd_dl", np.float64), ("split72", np.bool_)], align=True)
 
 
@@ -114,18 +115,20 @@ def open_bench(
     # A site file that is wrong about demand is likely wrong about the uplink, which no other counter shows.
     belied = abs(fit.log_demand) - 1.5 * math.sqrt(fit.log_demand_variance)
     doubt = Doubt(
-        tuning.drift**2 + reading.age_epochs * tuning.late_drift**2,
+        (tuning.drift + tuning.ramp * min(reading.quarters - 1, MAX_RAMP_QUARTERS)) ** 2
+        + reading.age_epochs * tuning.late_drift**2,
         0.0 if fit.uplink_measured else tuning.uplink_doubt + tuning.uplink_distrust * max(belied, 0.0),
         belief[UNREST],
     )
     _note_exposure(model, tuning, fit, trial, fitted, roles[AVAILABLE], doubt)
     cover, max_hole_m2, lost_anyway = _open_cover(points, fit, roles, min_coverage)
-    knobs = np.empty(2, KNOBS)
+    knobs: Records = np.empty(2, KNOBS)
     for own in knobs:
         own.split72, own.tdd_dl = reading.split72, reading.tdd_dl
+    user_drift = USER_DRIFT + math.sqrt(reading.age_epochs) * LATE_USER_DRIFT
     bench = Bench(
-        fit, trial, knobs, np.zeros((2, TWINS), TALLY), fitted, np.empty(1, SERVING), cover, roles, doubt, users,
-        USER_DRIFT + math.sqrt(reading.age_epochs) * LATE_USER_DRIFT, max_hole_m2, lost_anyway, ground.miss_cost,
+        fit, trial, knobs, np.zeros((2, TWINS), TALLY), fitted, np.empty(1, SERVING), cover, roles, doubt,
+        users, user_drift, max_hole_m2, lost_anyway, ground.miss_cost,
     )  # fmt: skip
     return (
         Box((ground.model, ground.tuning, points.neighbours, bench)),
@@ -187,7 +190,7 @@ def _mode(bench: Bench, side: int) -> Mode:
 
 
 @inner
-def flip(model: Model, bench: Bench, ru: int) -> None:
+def flip(model: Model, bench: Bench, ru: Index) -> None:
     """Wakes an RU in the trial, or puts it to sleep."""
     switch(model, bench.fit.links, bench.trial, bench.fit.agenda, ru)
     count_on(
@@ -245,7 +248,7 @@ def _copy_tally(source: Record, target: Record, scale: float) -> None:
 
 
 @inner
-def _count(model: Model, tuning: Record, bench: Bench, twin: int, detailed: bool) -> None:
+def _count(model: Model, tuning: Record, bench: Bench, twin: int, detailed: Truth) -> None:
     """Brings one twin's trial tally up to date: from the kept one, unless most RUs have changed."""
     fit, tally, touched = bench.fit, bench.tallies[TRIAL, twin], members(bench.fit.agenda.touched_rus)
     afresh = 2 * len(touched) > model.n_rus
@@ -285,7 +288,7 @@ def _count(model: Model, tuning: Record, bench: Bench, twin: int, detailed: bool
 
 @inner
 def attempt(
-    model: Model, tuning: Record, bench: Bench, goal: Goal, levels: Floats, detailed: bool, to_beat: float
+    model: Model, tuning: Record, bench: Bench, goal: Goal, levels: Floats, detailed: Truth, to_beat: float
 ) -> Verdict:
     """Settles the trial and values it, at the best of the offload `levels`.
 
@@ -356,7 +359,7 @@ def restore_coverage(model: Model, bench: Bench) -> None:
 
 
 @allocating
-def go_to(model: Model, bench: Bench, awake: Flags, split72: bool, tdd_dl: float, repair: bool) -> None:
+def go_to(model: Model, bench: Bench, awake: Flags, split72: bool, tdd_dl: float, repair: Truth) -> None:
     """Makes the trial this configuration. With `repair`, wakes what coverage needs, in `awake` too."""
     turn(model, bench, split72, tdd_dl)
     for ru in range(model.n_rus):

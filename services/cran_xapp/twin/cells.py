@@ -105,27 +105,31 @@ def _match_total(tuning: Record, links: Links, connected: float, cells: Records)
 
 
 @inner
-def _follow(tuning: Record, gain: float, expected: float, seen: float, variance: float) -> float:
-    """Moves from the expected toward the seen: by `gain`, and by all that chance does not explain."""
-    gain *= tuning.fall_gain if seen < expected else 1.0
-    doubted = min(
-        (1 - gain) * abs(seen - expected), (1 - gain) * CHANCE_DEVIATIONS * math.sqrt(variance)
-    )
-    return seen - math.copysign(doubted, seen - expected)
+def _follow(
+    tuning: Record, gain: float, quarters: float, expected: float, seen: float, variance: float
+) -> float:
+    """Moves from the expected toward the seen: by `gain` each quarter, and by all that is beyond chance."""
+    kept = (1 - gain * (tuning.fall_gain if seen < expected else 1.0)) ** quarters
+    doubted = kept * min(abs(seen - expected), CHANCE_DEVIATIONS * math.sqrt(variance))
+    return float(seen - math.copysign(doubted, seen - expected))
 
 
 @inner
-def forecast(tuning: Record, cell: Record, cost: float, trend: float) -> None:
+def forecast(tuning: Record, cell: Record, cost: float, trend: float, quarters: float) -> None:
     """Replaces a cell's measured users and load with those of the coming interval.
 
     One interval's counters are a noisy sample, so they are blended with what was believed before, which
     `trend` first scales to the site's total.
     """
     expected, airtime = trend * cell.expected, user_airtime(cell, cost)
-    users = _follow(tuning, tuning.user_gain, expected, cell.users, expected + 1)
-    variance = (tuning.airtime_spread / max(cell.users, 1.0)) * airtime**2
-    each = _follow(tuning, tuning.airtime_gain, airtime, cell.load / max(cell.users, 1e-9), variance)
-    cell.load = users * each if cell.users >= 1 else max(cell.load, users * airtime * (tuning.user_gain < 1))
+    users = _follow(tuning, tuning.user_gain, quarters, expected, cell.users, expected + 1)
+    if cell.users >= 1:
+        variance = tuning.airtime_spread / cell.users * airtime**2
+        cell.load = users * _follow(
+            tuning, tuning.airtime_gain, quarters, airtime, cell.load / cell.users, variance
+        )
+    else:
+        cell.load += max(users - cell.users, 0.0) * airtime
     cell.users = users
 
 
@@ -137,19 +141,19 @@ def lean(tuning: Record, cell: Record, airtime: np.ndarray, cost: float) -> None
     """
     cell.users = max(cell.users, cell.load)  # a load needs someone to cause it
     wanted = cell.load / max(cell.users * cell.appetite * cost, 1e-30)
-    to_dear = (
-        min((wanted - cell.mean) / (cell.dear - cell.mean), tuning.max_lean)
-        if wanted > cell.mean and cell.dear > cell.mean * (1 + 1e-6)
-        else 0.0
-    )
-    to_cheap = (
-        min((wanted - cell.mean) / (cell.cheap - cell.mean), tuning.max_lean)
-        if wanted < cell.mean and cell.cheap < cell.mean * (1 - 1e-6)
-        else 0.0
+    to_dear, to_cheap = (
+        _way(tuning, cell.mean, cell.dear, wanted),
+        _way(tuning, cell.mean, cell.cheap, wanted),
     )
     for cqi in range(CQI_LEVELS):
         tilt = to_dear * (airtime[cqi] / cell.mean - 1) + to_cheap * (cell.cheap / airtime[cqi] - 1)
         cell.user_factor[cqi] = cell.users / cell.expected * (1 + tilt)
-    cell.appetite *= wanted / (
-        cell.mean + to_dear * (cell.dear - cell.mean) + to_cheap * (cell.cheap - cell.mean)
-    )
+    leaned = cell.mean + to_dear * (cell.dear - cell.mean) + to_cheap * (cell.cheap - cell.mean)
+    cell.appetite *= wanted / leaned
+
+
+@inner
+def _way(tuning: Record, start: float, end: float, wanted: float) -> float:
+    """How far to go from `start` toward `end`, as a share of the way."""
+    room = abs(end - start) > 1e-6 * start
+    return float(min(max((wanted - start) / (end - start), 0.0), tuning.max_lean)) if room else 0.0

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cran_xapp.ran.jit import allocating, inner
 from cran_xapp.ran.links import Tiling, offsets
-from cran_xapp.ran.model import Flags, Floats, Ints, Model, Singles
+from cran_xapp.ran.model import Flags, Floats, Index, Ints, Model, Singles
 from cran_xapp.ran.site import Site
 
 AS_MODELLED, WITH_MARGIN = 0, 1
@@ -40,12 +40,13 @@ class Cover(NamedTuple):
 
 def patches_of(site: Site, model: Model, snr: Singles, area_m2: Floats) -> TilePatches:
     """`snr` is (the tile's slots, points)."""
-    found, bits = [], np.uint64(1) << np.arange(len(snr), dtype=np.uint64)
+    found: TilePatches = []
+    bits = np.uint64(1) << np.arange(len(snr), dtype=np.uint64)
     for margin_db in (0, site.pchac.coverage_margin_db):
         masks, patch = np.unique(
             bits @ (snr >= model["cqi_sinr"][0] * 10 ** (margin_db / 10)), return_inverse=True
         )
-        found.append((masks, np.bincount(patch, area_m2)))
+        found.append((masks, np.bincount(patch, area_m2).astype(float)))
     return found
 
 
@@ -94,7 +95,7 @@ def _find_holes(cover: Cover, tile: int) -> None:
 
 
 @inner
-def count_on(cover: Cover, tiling: Tiling, ru: int, wanted: bool) -> None:
+def count_on(cover: Cover, tiling: Tiling, ru: Index, wanted: bool) -> None:
     if cover.counted[ru] != wanted:
         cover.counted[ru] = wanted
         for slot in tiling.by_ru[tiling.first_by_ru[ru] : tiling.first_by_ru[ru + 1]]:

@@ -56,6 +56,7 @@ class Reading(NamedTuple):
     tdd_dl: float
     connected: float
     age_epochs: float
+    quarters: float  # the epoch in quarters of an hour, and at least 1
     log_demand: float  # the users' demand over the site file's, as believed so far
     log_demand_variance: float
     remembers: bool  # the belief is from earlier counters, not a guess
@@ -115,7 +116,7 @@ def fit_twin(
         learn_capacity(model, tuning, links, cells, belief)
     share_users(tuning, links, connected, cells)
     other_utilisation = _other_fronthaul(model, counters[FRONTHAUL], mode, cells)
-    _reweight(model, tuning, links, air, cells, reading.remembers, belief[UNREST])
+    _reweight(model, tuning, links, air, cells, reading, belief[UNREST])
     gather_users(points, links.demand, belief)
 
     uplink_share = _fit_uplink(model, counters[UPLINK], links, air, agenda, mode)
@@ -214,7 +215,7 @@ def _other_fronthaul(model: Model, measured: Floats, mode: Mode, cells: Records)
 
 @inner
 def _reweight(
-    model: Model, tuning: Record, links: Links, air: Air, cells: Records, remembers: bool, unrest: Singles
+    model: Model, tuning: Record, links: Links, air: Air, cells: Records, reading: Reading, unrest: Singles
 ) -> None:
     """Gives each cell's points its forecast users and load. Points that no RU serves follow the site."""
     users = expected = 0.0
@@ -223,10 +224,10 @@ def _reweight(
     trend = users / max(expected, 1e-9)
     for ru, cell in enumerate(cells):
         if cell.expected > 0:
-            if remembers:
+            if reading.remembers:
                 surprise = min(cell.load, 1.0) - trend * cell.expected * user_airtime(cell, links.cost[ru])
                 unrest[ru] += tuning.unrest_gain * (max(surprise, 0.0) ** 2 - unrest[ru])
-                forecast(tuning, cell, links.cost[ru], trend)
+                forecast(tuning, cell, links.cost[ru], trend, reading.quarters)
             lean(tuning, cell, air.rates[model.carrier[ru]].dl_airtime, links.cost[ru])
     for tile in range(len(air.group)):
         for at, point in enumerate(links.demand[tile]):

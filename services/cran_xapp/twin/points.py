@@ -1,4 +1,4 @@
-"""A site's test points: a fixed, stratified sample of the gains table, with a tile for each cell's own users."""
+"""A site's test points: a stratified sample of the gains table, with a tile for each cell's own users."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -158,7 +158,7 @@ def _sample(
     count: int,
     edge_bias: float,
 ) -> tuple[NDArray[np.intp], Floats]:
-    """A systematic sample along heir and SINR, and the share of the area that each of its points stands for."""
+    """A systematic sample along heir and SINR, and the share of the area that each point stands for."""
     order = np.lexsort((quality, heir_rank))
     need = np.log1p(np.clip(quality[order], 0.4, 100), dtype=float) ** -edge_bias
     chances = np.cumsum(area[order] * need)

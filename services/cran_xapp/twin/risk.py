@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cran_xapp.ran.jit import inner
-from cran_xapp.ran.model import Floats, Model, Record
+from cran_xapp.ran.model import Floats, Model, Record, Truth
 from cran_xapp.ran.score import Goal, Kpis, meets_sla, score
 from cran_xapp.ran.service import TAIL_SHARE, Delivery, compute_ms, price
 from cran_xapp.twin.tally import mean_tail_ms, users_above
@@ -27,9 +27,9 @@ class Outlook(NamedTuple):
 
 @inner
 def outlook_of(
-    model: Model, fitted: Record, tally: Record, users: float, lost: float, detailed: bool
+    model: Model, fitted: Record, tally: Record, users: float, lost: float, detailed: Truth
 ) -> Outlook:
-    """`fitted` has the watts and harm, `tally` this twin's service, and `lost` the users in coverage holes."""
+    """`fitted` has the watts and harm, `tally` this twin's service, and `lost` the users in holes."""
     connected, tail_ms = max(fitted.connected, 0.0), 0.0
     if detailed and users > 0:
         # The number of users in the tail varies as a count does.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cran_xapp.ran.jit import Box, allocating, entry, inner
-from cran_xapp.ran.model import Flags, Floats, Ints, Model, Record, Records
+from cran_xapp.ran.model import Flags, Floats, Index, Ints, Model, Record, Records, Truth
 from cran_xapp.ran.radio import total
 from cran_xapp.ran.score import Goal, meets_sla, sla_penalty, weighs_service
 from cran_xapp.ran.sleep import Ties
@@ -77,7 +77,7 @@ def _gain(model: Model, tuning: Record, bench: Bench, climb: _Climb, cost: float
 
 
 @inner
-def _flip(model: Model, bench: Bench, climb: _Climb, ru: int) -> float:
+def _flip(model: Model, bench: Bench, climb: _Climb, ru: Index) -> float:
     """Switches an RU in the trial. Returns what that costs; going back to its orders refunds it."""
     flip(model, bench, ru)
     move = climb.moves.rus[ru]
@@ -93,7 +93,7 @@ def _touches_busy(bench: Bench, climb: _Climb) -> bool:
 
 
 @inner
-def _obstacle(bench: Bench, climb: _Climb, ru: int, more_asleep: int) -> int:
+def _obstacle(bench: Bench, climb: _Climb, ru: Index, more_asleep: Index) -> int:
     """What forbids the RU's sleep, which the trial already holds."""
     moves = climb.moves
     if moves.rus[ru].keep_awake:
@@ -108,13 +108,13 @@ def _obstacle(bench: Bench, climb: _Climb, ru: int, more_asleep: int) -> int:
 
 @inner
 def _try_switch(
-    model: Model, tuning: Record, bench: Bench, climb: _Climb, ru: int, woken: int, take: bool
+    model: Model, tuning: Record, bench: Bench, climb: _Climb, ru: Index, woken: Index, take: Truth
 ) -> float:
-    """The gain from switching an RU, after waking another unless `woken` is -1. With `take`, a gain is kept."""
+    """The gain from switching an RU, after waking another unless `woken` is -1. `take` keeps a gain."""
     cost = _flip(model, bench, climb, woken) if woken >= 0 else 0.0
     cost += _flip(model, bench, climb, ru)
     sleeps = not bench.trial.cells[ru].awake
-    gain, more_asleep = _gain(model, tuning, bench, climb, cost), (1 if sleeps else -1) - (woken >= 0)
+    gain, more_asleep = _gain(model, tuning, bench, climb, cost), (1 if sleeps else -1) - int(woken >= 0)
     if sleeps and 0 < gain <= climb.miss_margin and _touches_busy(bench, climb):
         gain = 0.0
     obstacle = _obstacle(bench, climb, ru, more_asleep) if sleeps and gain > 0 else FREE

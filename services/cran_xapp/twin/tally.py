@@ -55,9 +55,7 @@ def load_deviation(
         squares += cell.dl[cqi] * rates.dl_airtime[cqi] ** 2
     # The net change hides users who swap; the gross one counts those who only change CQI.
     moved, lump = (abs(cell.load - fitted.load) + cost * gross) / 2, cost**2 * squares / max(cell.load, 1e-9)
-    variance = (
-        doubt.drift_squared * cell.load**2 + (tuning.moved_doubt * moved) ** 2 + unrest
-    )
+    variance = doubt.drift_squared * cell.load**2 + (tuning.moved_doubt * moved) ** 2 + unrest
     return math.sqrt(
         max(variance + lump * (tuning.moved_lumps * moved + tuning.turnover_lumps * cell.load), 1e-12)
     )
@@ -120,7 +118,7 @@ def add_service(
 @inner
 def _bin_of(latency_ms: float) -> float:
     place = (np.float64(max(latency_ms, 0.5)).view(np.int64) - _FIRST_BITS) / _BIN_BITS
-    return float(min(place, BINS - 1.000001))
+    return float(min(max(place, 0.0), BINS - 1.000001))  # whatever the bits, as it indexes an array
 
 
 @inner

@@ -21,12 +21,13 @@ class Tuning:
     airtime_spread: float = 1.0  # the variance of one user's airtime, over its squared mean
     density_spread: float = 0.25  # the same for a cell's user count, beyond chance
     capacity_gain: float = 0.05  # of a cell's capacity, each epoch; 0 takes the site file's as true
-    # The forecast: the share of a change that is believed at once. All that chance cannot explain is.
+    # The forecast: the share of a change believed in a quarter of an hour.
     user_gain: float = 0.4
     airtime_gain: float = 0.33
     fall_gain: float = 0.7  # a fall is believed this much less than a rise
     # The doubt about a load: relative deviations, then variances in units of one user's airtime.
     drift: float = 0.1
+    ramp: float = 0.1  # more, for each quarter of an hour by which an epoch is longer than one
     late_drift: float = 0.12  # for each epoch of the telemetry's age
     moved_doubt: float = 0.3  # of the load that a switch moves
     moved_lumps: float = 1.2
@@ -56,7 +57,8 @@ PAPER = Tuning(
     user_gain=1,
     airtime_gain=1,
     fall_gain=1,
-    drift=0.02,
+    drift=0.035,
+    ramp=0,
     moved_doubt=0.2,
     turnover_lumps=0,
     unrest_gain=0,

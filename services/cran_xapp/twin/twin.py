@@ -1,6 +1,7 @@
 """The twin as Python calls it: built once for a site, and fitted once for each decision."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from cran_xapp.twin.tuning import Tuning, tuning_for
 
 # The gains table has this many points for each cell that covers ground, or this many in all.
 POINTS_PER_COVER, MIN_TABLE_POINTS = 96, 32_768
+QUARTER_S = 900
 # The range of each row of a belief's cells.
 _LEAST, _MOST = np.array([[[1e-3], [-MAX_LOG], [0]], [[65_000], [MAX_LOG], [1]]], np.float32)
 
@@ -42,6 +44,7 @@ class Evidence(NamedTuple):
     unmeasured: frozenset[int]
     unavailable: frozenset[int]
     age_epochs: float
+    epoch_s: float
 
 
 class Account(NamedTuple):
@@ -77,12 +80,17 @@ class Twin:
         self._ground = bench.open_ground(
             bench.Ground(model, self.tuning.packed(), points, float(site.pchac.miss_cost))
         )
+        self._neighbours = points.neighbours
         self._guess = np.array([points.usual_users, *np.zeros((2, len(site.rus)))], np.float32)
         self._roles = np.ones((3, len(site.rus)), np.bool_)
         self._roles[bench.UNMEASURED] = False
 
+    def beside(self, rus: Iterable[int]) -> set[int]:
+        """The RUs that the users of these hear best."""
+        return set(self._neighbours[list(rus)].ravel().tolist()) - {-1}
+
     def fit(self, evidence: Evidence, belief: Belief, min_coverage: float) -> "Fitted":
-        counters, connected, current, unmeasured, unavailable, age_epochs = evidence
+        counters, connected, current, unmeasured, unavailable, age_epochs, epoch_s = evidence
         roles, recalled = self._roles.copy(), self._recall(belief.cells)
         for row, rus in (
             (bench.MEASURED_AWAKE, current.asleep),
@@ -91,17 +99,20 @@ class Twin:
         ):
             if rus:
                 roles[row, list(rus)] = row == bench.UNMEASURED
+        # The table is a sample, so a hole may be two deviations larger than it shows.
+        min_coverage += 2 * math.sqrt(min_coverage * (1 - min_coverage) / MIN_TABLE_POINTS)
         cells = self._guess.copy() if recalled is None else recalled
         reading = Reading(
             current.split == "7.2",
             float(current.tdd_dl),
             connected,
             age_epochs,
+            max(epoch_s / QUARTER_S, 1.0),
             *belief[:2],
             recalled is not None,
         )
         box, log_demand, variance = bench.open_bench(
-            self._ground, counters, roles, reading, cells, float(min_coverage)
+            self._ground, counters, roles, reading, cells, min_coverage
         )
         return Fitted(self.site, box, Belief(log_demand, variance, cells.astype("<f2").tobytes()))
 
@@ -155,6 +166,5 @@ class Fitted:
         search.account(
             self._box, goal, np.array([chosen.config.mec_fraction], float), np.array(rus, np.int32), found
         )
-        return [
-            Account(*own[:4], [ru for ru in own[4].tolist() if ru >= 0], *own[5:]) for own in found.tolist()
-        ]
+        accounts = map(Account._make, found.tolist())
+        return [each._replace(takers=[int(ru) for ru in each.takers if ru >= 0]) for each in accounts]

@@ -47,7 +47,7 @@ class LayerRule:
         self._size_mhz = [
             each.bandwidth_mhz * (site.baseline.tdd_dl if each.duplex == "tdd" else 1) for each in carriers
         ]
-        # For each sector: its cells that may sleep, lowest first, and the cells that stay to take their users.
+        # For each sector: its cells that may sleep, lowest first, and those that stay to take their users.
         self._groups: list[tuple[list[int], list[int]]] = []
         for sector in dict.fromkeys(layout.sector):
             layers = [ru for ru in sector if layout.cover[ru] and ru not in site.sleep_rule.never]
