@@ -87,7 +87,7 @@ def test_a_full_fronthaul_link_rules_out_split_7_2():
 
 
 def test_a_busy_uplink_gets_more_slots():
-    uplink = [2 * load for load in BUSY["ru_load"]]
+    uplink = [3 * load for load in BUSY["ru_load"]]
     busy, quiet = (decide(BUSY, ul_load=each, current={"tdd_dl": 0.8}) for each in (uplink, [0.02] * 10))
     assert busy["config"]["tdd_dl"] < quiet["config"]["tdd_dl"]
 

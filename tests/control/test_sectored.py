@@ -75,6 +75,12 @@ def test_a_carrier_does_not_stay_asleep_beside_a_full_one():
     assert "3c-top" in decide(night(own, ["3c-top"], _3c_mid=1), own)["wake"]
 
 
+def test_a_congested_cell_wakes_the_sleepers_around_it_on_its_carrier():
+    own = village(pchac={"switch_cost": 1000})
+    others = [ru for ru in LAYERS if ru.endswith("mid") and ru != "1a-mid"]
+    assert order_of(decide(night(own, others, _1a_mid=0.9), own), "1b-mid")["code"] == "neighbour_congested"
+
+
 def test_a_rising_load_wakes_a_layer_before_its_cover_is_congested():
     reply = decide(night(village(), LAYERS, _1a_low=0.75), village())
     order = next(order for order in reply["orders"] if order["id"].startswith("1a-"))

@@ -7,7 +7,6 @@ from cran_xapp.control.messages import Reason
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.situation import Bounds, Situation
 from cran_xapp.ran.site import Config
-from cran_xapp.twin.cells import SATURATED
 from cran_xapp.twin.twin import Twin
 
 
@@ -25,13 +24,12 @@ def guarded_bounds(situation: Situation, intent: Intent, twin: Twin) -> Bounds:
         keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")
     for ru in situation.unavailable:
         keep_awake.pop(ru, None)
-    full = [ru for ru in situation.congested if (situation.ru_load[ru] or 0) >= SATURATED]
     keep_awake |= site.sleep_rule.must_wake(
         (situation.now_s, situation.epoch_s),
         situation.unavailable,
         situation.unmeasured,
         situation.congested,
-        twin.beside(full) if full else (),
+        twin.beside(situation.congested) if situation.congested else (),
     )
     held = _knobs_on_hold(situation)
     splits, tdd_ratios = ((ordered.split,), (ordered.tdd_dl,)) if held else (limits.splits, limits.tdd_dl)

@@ -24,7 +24,7 @@ KEPT_AWAKE = {
     "sleep_hours": "this is outside the site's sleep hours",
     "congested": "it is congested",
     "cover_congested": "a cell that would take its users is congested",
-    "neighbour_full": "a cell beside it is full",
+    "neighbour_congested": "a cell beside it is congested",
     "cover_unavailable": "its cover is unavailable",
     "cover_unmeasured": "its cover was not measured",
     "cover_asleep": "a cell and its cover cannot both sleep",

@@ -72,9 +72,7 @@ def replay(
             "predicted": ours,
             "reasons": reply["reasons"],
             # The counters show every cell awake, so a reply repeats the orders to sleep that still stand.
-            "orders": [
-                each for each in reply.get("orders", []) if each["action"] == "wake" or each["id"] in slept
-            ],
+            "orders": [each for each in reply.get("orders", []) if each["id"] in slept],
         }
 
 

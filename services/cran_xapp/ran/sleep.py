@@ -61,7 +61,7 @@ class SleepRule:
         unavailable: Collection[int] = _NOBODY,
         unmeasured: Collection[int] = _NOBODY,
         congested: Collection[int] = _NOBODY,
-        beside_full: Collection[int] = _NOBODY,
+        beside_congested: Collection[int] = _NOBODY,
         asleep: Collection[int] = _NOBODY,
     ) -> dict[int, str]:
         """The RUs that may not sleep, each with the code of the reason.
@@ -76,8 +76,8 @@ class SleepRule:
             and not within_hours(site.sleep_hours, site.time_zone or "", *interval_s)
         ):
             awake = dict.fromkeys(self.candidates, "sleep_hours")
-        # A lone RU has no cover of its own, and a full cell hides how much more its neighbours should take.
-        awake |= {ru: "neighbour_full" for ru in beside_full if site.layout.role[ru] is Role.LONE}
+        # A congested cell may hold the users of any sleeper around it, and no counter tells whose they are.
+        awake |= dict.fromkeys(beside_congested, "neighbour_congested")
         for ru in congested:
             # Any carrier of a sector may be where the users of a sleeping one have gone.
             awake |= dict.fromkeys(site.layout.sector[ru], "cover_congested")

@@ -279,10 +279,9 @@ def _count(model: Model, tuning: Record, bench: Bench, twin: int, detailed: Trut
                     tally.stranded += sign * max(total(cell.users) - total(bench.fitted[ru].users), 0.0)
             if detailed and cell.awake:
                 load = cell.load + twin * deviation
-                ul_load = (
-                    uplink_load(cell, rates) * load / max(cell.load, 1e-9) * (1 + twin * bench.doubt.uplink)
-                )
-                loads = (load, ul_load if twin else uplink_load(cell, rates), fit.other_utilisation[ru])
+                busier = load / cell.load if cell.load > 0.01 else 1.0
+                ul_load = uplink_load(cell, rates) * busier * (1 + twin * bench.doubt.uplink)
+                loads = (load, ul_load, fit.other_utilisation[ru])
                 add_service(model, mode, ru, cell, rates, loads, bench.serving[0], sign, tally)
 
 

@@ -23,6 +23,7 @@ SURVEY = np.dtype(
         ("dear", np.float64),  # the same if they gather where it is high
         ("appetite", np.float64),  # what its users ask for, over the site's typical user
         ("seen", np.float64),  # connected users if a counter shows them, else NaN
+        ("fewest", np.float64),  # users that its uplink load needs
         ("users", np.float64),
         ("load", np.float64),
         ("user_factor", np.float64, CQI_LEVELS),  # what its points' users are to be multiplied by
@@ -139,7 +140,7 @@ def lean(tuning: Record, cell: Record, airtime: np.ndarray, cost: float) -> None
 
     Sets `user_factor`, and leaves the rest of the load to `appetite`.
     """
-    cell.users = max(cell.users, cell.load)  # a load needs someone to cause it
+    cell.users = max(cell.users, cell.load, cell.fewest)  # a load needs someone to cause it
     wanted = cell.load / max(cell.users * cell.appetite * cost, 1e-30)
     to_dear, to_cheap = (
         _way(tuning, cell.mean, cell.dear, wanted),

@@ -150,6 +150,7 @@ def _take_loads(model: Model, counters: Floats, awake: Flags, cells: Records) ->
             found, count = found + load, count + 1
     for ru, cell in enumerate(cells):
         cell.seen, cell.appetite = counters[USERS, ru], 1.0
+        cell.fewest = counters[UPLINK, ru] if counters[UPLINK, ru] >= 0 else 0.0
         if awake[ru]:
             cell.load = counters[LOAD, ru] if counters[LOAD, ru] >= 0 else found / max(count, 1.0)
             busy += activity(model, cell.load)
@@ -186,7 +187,8 @@ def _read_volume(model: Model, counters: Floats, mode: Mode, connected: float, c
     # Fronthaul that is far from what the users would cause counts something else.
     if not (0 < ratio < np.inf if direct else 0.3 < ratio < 2.5):
         return np.nan
-    demand_mbps = mode.dl_demand_mbps if saturated else carried_mbps / connected
+    # A full cell carries less than its users ask for.
+    demand_mbps = max(carried_mbps / connected, mode.dl_demand_mbps if saturated else 0.0)
     for ru, cell in enumerate(cells):
         if cell.expected > 0 and cell.load < SATURATED and not cell.seen >= 0:
             cell.seen = _carried_mbps(model, counters, mode, ru) / demand_mbps
@@ -244,11 +246,17 @@ def _fit_uplink(model: Model, measured: Floats, links: Links, air: Air, agenda: 
     Returns the site's uplink demand over its downlink demand, or NaN with no counter.
     """
     reported = modelled = 0.0
+    if not (measured >= 0).any():
+        return np.nan
+    for tile in range(len(air.group)):
+        for point in links.demand[tile]:
+            point.ul = point.users
+    recount(links, air)
     for ru in range(model.n_rus):
         if measured[ru] >= 0 and total(air.cells[ru].ul) > 0:
             reported += measured[ru]
             modelled += uplink_load(air.cells[ru], air.rates[model.carrier[ru]])
-    if modelled <= 0:
+    if modelled <= 1e-12:
         return np.nan
     ul_mbps = mode.ul_demand_mbps * min(max(reported / modelled, 1e-3), 1e3)
     set_mode(
@@ -257,7 +265,7 @@ def _fit_uplink(model: Model, measured: Floats, links: Links, air: Air, agenda: 
     factor = np.ones(model.n_rus + 1)
     for ru in range(model.n_rus):
         load = uplink_load(air.cells[ru], air.rates[model.carrier[ru]])
-        if measured[ru] >= 0 and load > 0:
+        if measured[ru] >= 0 and load > 1e-12:
             factor[ru] = measured[ru] / load
     for tile in range(len(air.group)):
         for at, point in enumerate(links.demand[tile]):

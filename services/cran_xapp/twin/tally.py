@@ -65,7 +65,7 @@ def load_deviation(
 def congestion_chance(tuning: Record, cell: Record, rates: Record, deviation: float) -> float:
     """That either load passes the limit. The logistic curve stands for errors with long tails."""
     load = max(cell.load, uplink_load(cell, rates))
-    deviation *= load / cell.load if cell.load > 1e-6 else 1.0
+    deviation *= min(load / max(cell.load, 1e-6), 10.0) if load > 1e-6 else 1.0
     return 1 / (1 + math.exp(min(1.7 * (CONGESTED_LOAD - load) / deviation, 50.0)))
 
 

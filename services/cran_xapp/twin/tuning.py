@@ -40,6 +40,7 @@ class Tuning:
     hole_weight: float = 10.0  # for each user who loses coverage
     # The search.
     swaps: float = 2  # sleeping neighbours to try waking, so that an RU can sleep
+    woken_neighbours: float = 8  # of a congested cell, whatever the twin believes
     miss_doubt: float = 0.4  # what a sleep must gain beside an overload, as a share of the SLA's penalty
     same_traffic: float = 0.16  # within this share of the users, a reason to switch back is mostly noise
     settled_factor: float = 1  # on a sleep's cost, while the traffic is as it was at the last switch

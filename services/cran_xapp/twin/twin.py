@@ -86,8 +86,8 @@ class Twin:
         self._roles[bench.UNMEASURED] = False
 
     def beside(self, rus: Iterable[int]) -> set[int]:
-        """The RUs that the users of these hear best."""
-        return set(self._neighbours[list(rus)].ravel().tolist()) - {-1}
+        """The other carriers of these RUs' sectors, and the RUs that their users hear best."""
+        return set(self._neighbours[list(rus), : int(self.tuning.woken_neighbours)].ravel().tolist()) - {-1}
 
     def fit(self, evidence: Evidence, belief: Belief, min_coverage: float) -> "Fitted":
         counters, connected, current, unmeasured, unavailable, age_epochs, epoch_s = evidence
