@@ -26,12 +26,12 @@ groups:
         # The look back carries the last decision over a restart, which resets the gauge to 0.
         expr: |
           time() - max by (site) (max_over_time(cran_xapp_last_decision_timestamp_seconds[6h]))
-            > 3 * max by (site) (cran_xapp_site_epoch_seconds)
+            > max by (site) (cran_xapp_site_epoch_seconds + clamp_max(2 * cran_xapp_site_epoch_seconds, 900))
         for: 1m
         labels:
           severity: warning
         annotations:
-          summary: "Site {{ $labels.site }} has sent no telemetry for three epochs."
+          summary: "Site {{ $labels.site }} has sent no telemetry for as long as its last reply was valid."
           description: The xApp is up, but nothing asks it to decide. Check the agent or collector.
 
       - alert: DecisionsSlow

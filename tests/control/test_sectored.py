@@ -81,6 +81,12 @@ def test_a_congested_cell_wakes_the_sleepers_around_it_on_its_carrier():
     assert order_of(decide(night(own, others, _1a_mid=0.9), own), "1b-mid")["code"] == "neighbour_congested"
 
 
+def test_a_wide_carrier_whose_load_rounds_to_0_still_sleeps():
+    counters = night(village(), _1a_top=0)
+    counters["connected"]["1a-top"] = 8
+    assert "1a-top" in decide(counters, village(), dl_mbps={"1a-top": 2})["sleep"]
+
+
 def test_a_rising_load_wakes_a_layer_before_its_cover_is_congested():
     reply = decide(night(village(), LAYERS, _1a_low=0.75), village())
     order = next(order for order in reply["orders"] if order["id"].startswith("1a-"))

@@ -77,7 +77,7 @@ def test_a_silent_feed_wakes_every_cell(xapp):
         ({"id": "ru-77", "measurements": {}}, "cells[0].id: site reference has no RU 'ru-77'"),
         ({"nci": 77, "measurements": {}}, "cells[0].nci: site reference has no RU with the nci 77"),
         ({"id": "ru-0", "nci": 2, "measurements": {}}, "ru-0 has the nci 1"),
-        ({"measurements": {}}, "add its id or its nci"),
+        ({"measurements": {}}, "add its id, its nci or its eci"),
         ({"id": "ru-0", "measurements": {"RRU.PrbUsedDl": 9}}, "no record has RRU.PrbTotDl"),
         (
             {"id": "ru-0", "measurements": {"RRU.PrbTotDl": 9, "RRC.ConnMean.226F04": 3}},

@@ -5,11 +5,14 @@ import json
 import pytest
 
 from commands import cran_xapp
-from cran_xapp.control import shadow, shadow_output
 from cran_xapp.control.controller import Controller
 from cran_xapp.errors import InputError
+from cran_xapp.field.replay import replay
+from cran_xapp.field.replay_output import write_csv
+from cran_xapp.files.counters import site_counters
 from cran_xapp.files.series import read_series
 from cran_xapp.ran.site_file import make_site, reference_site
+from sectored import STATED, cells
 
 QUIET, BUSY = "3,2.5", "85,40"
 HEADER = "time,cell,RRU.PrbTotDl,RRC.ConnMean\n"
@@ -34,10 +37,8 @@ def export(tmp_path):
 
 def replayed(path, site, **options):
     series = read_series(path, {})
-    counters = shadow.site_counters(
-        series, site, [], **{"pair_cells": False, "users_per_load": None} | options
-    )
-    return list(shadow.replay(Controller(site), "pchac", series, counters))
+    counters = site_counters(series, site, [], **{"pair_cells": False, "users_per_load": None} | options)
+    return list(replay(Controller(site), "pchac", series, counters))
 
 
 def pinned(**settings):
@@ -86,7 +87,7 @@ def test_nothing_is_assumed_unasked(export):
 def test_an_id_never_becomes_a_formula(export):
     rus = [ru.model_dump() | {"id": f"={at}+1"} for at, ru in enumerate(reference_site().rus)]
     site, text = pinned(rus=rus), io.StringIO()
-    shadow_output.write_csv(text, replayed(export(QUIET, QUIET, ids=site.ru_ids), site))
+    write_csv(text, replayed(export(QUIET, QUIET, ids=site.ru_ids), site))
     assert next(csv.DictReader(io.StringIO(text.getvalue())))["asleep"].startswith("'=")
 
 
@@ -104,3 +105,20 @@ def test_the_command_gives_the_same_in_csv_and_json(export, tmp_path):
     assert f"{saved_kwh:.2f} of" in done.stdout
     assert "have no rows" in done.stderr
     assert "is an input" in cran_xapp("replay", path, "--out", path, "--force", status=2).stderr
+
+
+def test_a_sectored_site_saves_on_its_layers_and_says_why_little_may_sleep(tmp_path):
+    rus = [ru for ru in cells() if ru["carrier"] == "low" or ru["id"] == "1a-top"]
+    rus.append({"id": "mall", "x_m": 100, "y_m": 100, "height_m": 0, "carrier": "mid"})
+    (tmp_path / "site.json").write_text(json.dumps(STATED | {"rus": rus}))
+    rows = [f"2026-01-01T0{hour}:00Z,{ru['id']},2,2\n" for hour in range(3) for ru in rus]
+    (tmp_path / "counters.csv").write_text(HEADER + "".join(rows))
+    result = json.loads(
+        cran_xapp("replay", "counters.csv", "--site", "site.json", "--json", cwd=tmp_path).stdout
+    )
+    assert [interval["config"]["asleep"] for interval in result["intervals"]] == [["1a-top"]] * 3
+    assert result["summary"]["saved_kwh"] == pytest.approx(3 * 0.21, rel=0.15)
+    assert result["summary"]["harmed_share"] < 0.001
+    assert [order["id"] for interval in result["intervals"] for order in interval["orders"]] == ["1a-top"]
+    assert "1 of 11 cells may sleep" in result["notes"]
+    assert any(note.startswith("9 stay awake") and "covered_by" in note for note in result["notes"])

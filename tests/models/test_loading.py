@@ -167,7 +167,7 @@ def test_a_missing_folder_is_an_error(tmp_path):
 def test_serving_never_imports_the_train_extra():
     code = (
         "import sys, cran_xapp.api.app; from cran_xapp.control.catalog import *;"
-        "Catalog(load_sites([])).warm_up();"
+        "from cran_xapp.ran.site_file import load_site; Catalog([load_site(None)]).warm_up();"
         "sys.exit(any(map(sys.modules.get, ['torch', 'gymnasium', 'onnx'])))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -54,7 +54,8 @@ def test_the_front_has_nearly_all_of_the_exhaustive_hypervolume():
     guarded = controller()
     for telemetry, pricings in front.snapshots(guarded, 3020, 50):
         served, _ = front.fronts(guarded, telemetry)
-        assert 0.95 <= front.shares_of_exhaustive(pricings["twin"], guarded.site, served)[0] <= 1 + 1e-9
+        # The twin settles each configuration from the one before, so two walks agree only closely.
+        assert 0.95 <= front.shares_of_exhaustive(pricings["twin"], guarded.site, served)[0] <= 1.002
 
 
 def test_pareto_returns_non_dominated_points_with_the_best_first(xapp):

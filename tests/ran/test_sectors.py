@@ -119,10 +119,10 @@ def test_a_user_takes_the_highest_carrier_in_reach_and_only_that_carrier_interfe
         )
     )
     # Noise is -97 dBm on `low` and -87 dBm on `top`, whose reach of -100 dBm RSRP is -64.8 dBm in all.
-    links = network.links_from_dbm([[-50, -57, -87], [-77, -66, -120], [-110, -90, -120]])
+    links = network.links_from_dbm([[-50, -57, -87], [-62, -66, -120], [-110, -90, -120]])
     users = network.user_detail(links, asleep(network))
     assert users.server.tolist() == [1, 0, 1]
-    assert users.sinr_db == pytest.approx([30 - 3.01, 20, -3], abs=0.01)
+    assert users.sinr_db == pytest.approx([30 - 3.01, 35, -3], abs=0.01)
     assert network.user_detail(links, asleep(network, "c1")).server.tolist() == [0, 0, 0]
 
 

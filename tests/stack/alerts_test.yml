@@ -50,7 +50,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, site: silent}
             exp_annotations:
-              summary: Site silent has sent no telemetry for three epochs.
+              summary: Site silent has sent no telemetry for as long as its last reply was valid.
               description: The xApp is up, but nothing asks it to decide. Check the agent or collector.
 
   - interval: 1m

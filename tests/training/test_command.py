@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from cran_xapp.control.catalog import Catalog, load_sites
+from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.messages import DecideRequest
 from cran_xapp.control.policies.models import ALGORITHMS
-from cran_xapp.ran.site_file import reference_site
+from cran_xapp.ran.site_file import load_site, reference_site
 from servers import SNAPSHOT
 
 PINNED_SITE = """
@@ -36,7 +36,7 @@ def test_trains_all_four_for_a_site_with_nothing_to_choose(tmp_path):
     assert "morl: step 10 of 10" in done.stderr
     assert list(json.loads(done.stdout)["scores"]) == [*ALGORITHMS, "pchac"]
     assert {path.name for path in (tmp_path / "trained").iterdir()} == {f"{name}.onnx" for name in ALGORITHMS}
-    controller = Catalog(load_sites([tmp_path / "site.yaml"]), tmp_path / "trained", False).controller(None)
+    controller = Catalog([load_site(tmp_path / "site.yaml")], tmp_path / "trained", False).controller(None)
     for name in ALGORITHMS:
         reply = controller.decide(DecideRequest(ru_load=[0.2], connected=5.0, policy=name))
         assert reply["policy"] == name

@@ -1,15 +1,20 @@
 """Checks a request's counters against each other."""
 
+from collections.abc import Iterable
+
+import numpy as np
+
 from cran_xapp.ran.site import Config, Site
 
 Counters = list[float | None]
 
-# What a counter must pass to prove traffic. A few users can round to no load, and signalling alone fills
-# some of a cell, of its link and of its volume.
+# What a counter must reach to prove a load. Less can be signalling, or round to no load at all.
 USERS_THAT_SHOW = 5
 LOAD_THAT_SHOWS = 0.2
-MBPS_THAT_SHOW = 1.0
+MBPS_THAT_SHOW_PER_MHZ = 0.05  # about 1% of a cell
+USERS_THAT_SHOW_PER_MHZ = 0.25  # on a sectored site, whose wide carriers hold many users who are nearly idle
 SPLIT72_SLACK = 1.25  # on split 7.2 an idle link is not empty, and this much of its modelled use is no proof
+LEAST_FRONTHAUL = 0.01
 
 
 class CrossCheck:
@@ -19,57 +24,66 @@ class CrossCheck:
     """
 
     def __init__(self, site: Site) -> None:
-        link, capacities_gbps = site.fronthaul, site.per_ru("fronthaul_gbps")
-        idle = SPLIT72_SLACK * link.split72_gbps * site.radio.idle_activity / capacities_gbps
-        # A link of unstated size, or its housekeeping, must not be taken for traffic.
-        least = (10 * MBPS_THAT_SHOW / 1000 / capacities_gbps).clip(min=0.01)
-        self._fronthaul = {"2": least.tolist(), "7.2": (idle + least).tolist()}
-        n_rus = len(site.rus)
-        loads = [LOAD_THAT_SHOWS] * n_rus
-        self._limits = {"ru_load": loads, "ul_load": loads, "dl_mbps": [MBPS_THAT_SHOW] * n_rus}
-        self._limits["connected"] = [USERS_THAT_SHOW - 1e-9] * n_rus
+        width_mhz = np.array([carrier.bandwidth_mhz for carrier in site.carrier_list])[site.carrier_of]
+        link_mbps, mbps = 1000 * site.per_ru("fronthaul_gbps"), MBPS_THAT_SHOW_PER_MHZ * width_mhz
+        split2 = np.maximum(2 * mbps / link_mbps, LEAST_FRONTHAUL)
+        idle72 = SPLIT72_SLACK * 1000 * site.fronthaul.split72_gbps * site.radio.idle_activity / link_mbps
+        shared = {
+            "ru_load": np.full(len(mbps), LOAD_THAT_SHOWS),
+            "ul_load": np.full(len(mbps), LOAD_THAT_SHOWS),
+            "dl_mbps": mbps,
+            "connected": np.maximum(USERS_THAT_SHOW_PER_MHZ * width_mhz * site.is_sectored, USERS_THAT_SHOW),
+        }
+        self._least: dict[str, dict[str, list[float]]] = {
+            split: {name: least.tolist() for name, least in (shared | {"fh_load": fronthaul}).items()}
+            for split, fronthaul in (("2", split2), ("7.2", split2 + idle72))
+        }
 
-    def run(self, counters: dict[str, Counters], connected: float | None, current: Config) -> str | None:
+    def run(self, counters: dict[str, Counters], total: float | None, current: Config) -> str | None:
         """Replaces stuck values in `counters` with None, or says how they contradict each other.
 
-        `connected` is the site's total, if the request has that in place of a count for each RU.
+        `total` is the site's users, if the request has that in place of a count for each RU.
         """
-        zeros = {name: values for name, values in counters.items() if 0 in values}
-        if not zeros and connected != 0:
-            return None
-        limits = self._limits | {"fh_load": self._fronthaul[current.split]}
-        # For each RU with traffic, the counter that proves it. A sleeping RU may keep its link up.
-        proofs = {
-            ru: name
-            for name, values in counters.items()
-            for ru, (value, limit) in enumerate(zip(values, limits[name], strict=True))
-            if value and value > limit and not (name == "fh_load" and ru in current.asleep)
-        }
-        proof = next(iter(proofs.values()), "connected" if (connected or 0) >= USERS_THAT_SHOW else None)
-        for name in ["connected"] * (connected == 0) + [
-            name for name, values in zeros.items() if _all_zero(values, current)
-        ]:
-            # Light traffic can round these two to 0, so only a real load contradicts them.
-            witness = proof if name in ("ru_load", "connected") else "ru_load" * _busy(counters["ru_load"])
-            if witness:
-                return f"{name} reads 0 everywhere while {witness} shows traffic"
-        for name in zeros.keys() & {"ru_load", "connected", "dl_mbps"}:
-            stuck = {
-                ru
-                for ru in proofs
-                if counters[name][ru] == 0 and (name == "ru_load" or _busy([counters["ru_load"][ru]]))
-            }
-            if stuck:
-                counters[name] = [None if ru in stuck else value for ru, value in enumerate(counters[name])]
+        silent = [name for name, values in counters.items() if not any(values) and _speaks(values, current)]
+        for name in silent + ["connected"] * (total == 0):
+            if name == "ru_load" and (total or 0) >= USERS_THAT_SHOW:
+                return f"ru_load reads 0 everywhere with {total:g} users connected"
+            for witness in self._witnesses(name, counters):
+                if self._proven(witness, range(len(counters[witness])), counters, current):
+                    return f"{name} reads 0 everywhere while {witness} shows traffic"
+        stuck = {}
+        for name in ("ru_load", "connected", "dl_mbps"):
+            if 0 in counters.get(name, ()):
+                zeros = [ru for ru, value in enumerate(counters[name]) if value == 0]
+                proofs = (
+                    self._proven(each, zeros, counters, current) for each in self._witnesses(name, counters)
+                )
+                stuck[name] = set().union(*proofs)
+        for name, rus in stuck.items():
+            if rus:
+                counters[name] = [None if ru in rus else value for ru, value in enumerate(counters[name])]
         return None
 
+    @staticmethod
+    def _witnesses(name: str, counters: Iterable[str]) -> list[str]:
+        """The counters that can contradict its 0. Light traffic rounds some to 0, so only a load can."""
+        return (
+            [each for each in counters if each != name] if name in ("ru_load", "connected") else ["ru_load"]
+        )
 
-def _all_zero(values: Counters, current: Config) -> bool:
-    """Of most awake RUs, at least: a few zeros among nulls are no statement about the site."""
-    return not any(values) and 2 * sum(
-        value == 0 and ru not in current.asleep for ru, value in enumerate(values)
-    ) >= len(values) - len(current.asleep)
+    def _proven(
+        self, name: str, rus: Iterable[int], counters: dict[str, Counters], current: Config
+    ) -> list[int]:
+        """Those of `rus` on which a counter proves traffic. A sleeping RU may keep its link up."""
+        values, least, excused = (
+            counters[name],
+            self._least[current.split][name],
+            current.asleep if name == "fh_load" else (),
+        )
+        return [ru for ru in rus if (values[ru] or 0) >= least[ru] and ru not in excused]
 
 
-def _busy(loads: Counters) -> bool:
-    return max(filter(None, loads), default=0) > LOAD_THAT_SHOWS
+def _speaks(values: Counters, current: Config) -> bool:
+    """Whether it reads 0 on most awake RUs: a few zeros among nulls say nothing about the site."""
+    zeros = sum(value == 0 and ru not in current.asleep for ru, value in enumerate(values))
+    return zeros > 0 and 2 * zeros >= len(values) - len(current.asleep)

@@ -24,7 +24,7 @@ from cran_xapp.ran.score import Goal, Kpis, meets_sla, score, weighs_service
 from cran_xapp.ran.service import SERVING, uplink_load
 from cran_xapp.ran.worklist import members
 from cran_xapp.twin.coverage import AS_MODELLED, WITH_MARGIN, Cover, count_on, new_cover
-from cran_xapp.twin.fit import ROUNDS, TOLERANCE, Fit, Reading, fit_twin
+from cran_xapp.twin.fit import ROUNDS, Fit, Reading, fit_twin
 from cran_xapp.twin.learning import UNREST, tile_users
 from cran_xapp.twin.points import Points
 from cran_xapp.twin.risk import (
@@ -146,7 +146,7 @@ def _note_exposure(
     for ru in range(model.n_rus):
         if trial.cells[ru].awake != available[ru]:
             switch(model, links, trial, agenda, ru)
-    settle(model, links, trial, agenda, fit.mode, TOLERANCE, ROUNDS)
+    settle(model, links, trial, agenda, fit.mode, tuning.tolerance, ROUNDS)
     for ru in range(model.n_rus):
         cell, rates = trial.cells[ru], trial.rates[model.carrier[ru]]
         chance[ru] = congestion_chance(
@@ -295,7 +295,7 @@ def attempt(
     it was for the kept configuration, unless `turn` was called.
     """
     fit, fitted = bench.fit, bench.tallies[TRIAL, 0]
-    settle(model, fit.links, bench.trial, fit.agenda, _mode(bench, TRIAL), TOLERANCE, ROUNDS)
+    settle(model, fit.links, bench.trial, fit.agenda, _mode(bench, TRIAL), tuning.tolerance, ROUNDS)
     value = risk = last_worth = last_chance = level = 0.0
     kpis = Kpis(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     for twin in range(TWINS if weighs_service(goal) else 1):

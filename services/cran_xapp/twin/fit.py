@@ -48,7 +48,7 @@ from cran_xapp.twin.points import Points
 LOAD, FRONTHAUL, UPLINK, USERS, VOLUME = range(5)
 UNEXPLAINED_FRONTHAUL = 0.1  # below this, a gap between counter and model is noise
 # A twin starts from a settled state, so a few loose rounds bring it close enough.
-ROUNDS, TOLERANCE = 5, 0.005
+ROUNDS = 5
 
 
 class Reading(NamedTuple):
@@ -127,7 +127,7 @@ def fit_twin(
         model.uplink_share if math.isnan(uplink_share) else uplink_share,
         far_activity,
     )
-    settle(model, links, air, agenda, mode, TOLERANCE, ROUNDS)
+    settle(model, links, air, agenda, mode, tuning.tolerance, ROUNDS)
     return Fit(
         links, air, agenda, mode, other_utilisation, connected, uplink_share >= 0, log_demand, variance
     )

@@ -6,7 +6,6 @@ import numpy as np
 
 from cran_xapp.ran.jit import Box, allocating, entry, inner
 from cran_xapp.ran.model import Flags, Floats, Index, Ints, Model, Record, Records, Truth
-from cran_xapp.ran.radio import total
 from cran_xapp.ran.score import Goal, meets_sla, sla_penalty, weighs_service
 from cran_xapp.ran.sleep import Ties
 from cran_xapp.ran.worklist import members
@@ -16,7 +15,7 @@ from cran_xapp.twin.bench import AVAILABLE, Bench, attempt, flip, go_to, keep, t
 FREE, KEPT_AWAKE, TOO_MANY, NEEDED_FOR_COVER, TIED = range(5)
 KNOB_CHANGE_COST = 0.001
 MAX_SWEEPS = 5
-TAKERS = 3
+ALONE, SWAPPED = range(2)
 
 MOVE = np.dtype(
     [
@@ -26,17 +25,6 @@ MOVE = np.dtype(
         ("tried", np.bool_),  # False for a cell that is not worth pricing, as it can never sleep
         ("awake", np.bool_),  # where the search starts, and where it ends
         ("obstacle", np.int32),  # a result
-    ],
-    align=True,
-)
-# What would follow from switching one RU of a configuration.
-ACCOUNT = np.dtype(
-    [
-        *((name, np.float64) for name in ("value", "power_w", "busiest_load")),
-        ("busiest_ru", np.int32),  # of those that would gain users, or -1
-        ("takers", np.int32, TAKERS),  # the RUs that exchange most users with it; -1 past the last
-        ("sla_met", np.bool_),
-        ("covers_area", np.bool_),
     ],
     align=True,
 )
@@ -61,7 +49,7 @@ class _Climb(NamedTuple):
     goal: Goal
     moves: Moves
     neighbours: Ints
-    due: Flags  # (RUs,): worth trying again
+    due: Flags  # (2, RUs + 1): worth trying again, alone and in a swap
     value: Floats  # (1,): of the kept configuration
     miss_margin: float  # what a sleep beside a busy cell must gain while the SLA is missed
     busy_load: float
@@ -123,7 +111,7 @@ def _try_switch(
     if take and gain > 0 and obstacle == FREE:
         climb.value[0], climb.asleep[0] = climb.value[0] + gain + cost, climb.asleep[0] + more_asleep
         for other in members(bench.fit.agenda.touched_rus):
-            climb.due[other] = True
+            climb.due[ALONE, other] = climb.due[SWAPPED, other] = True
         keep(bench)
     else:
         undo(bench)
@@ -136,12 +124,12 @@ def _improve_sleep(model: Model, tuning: Record, bench: Bench, climb: _Climb) ->
     order, improved = climb.moves.id_order, False
     loss = np.zeros(len(order))
     for at, ru in enumerate(order):
-        if climb.due[ru] and climb.moves.rus[ru].tried:
-            climb.due[ru] = False
+        if climb.due[ALONE, ru] and climb.moves.rus[ru].tried:
+            climb.due[ALONE, ru] = False
             loss[at] = -_try_switch(model, tuning, bench, climb, np.int64(ru), np.int64(-1), np.bool_(False))
     for at in np.argsort(loss, kind="mergesort"):
         if loss[at] < 0:
-            climb.due[order[at]] = True
+            climb.due[ALONE, order[at]] = True
             improved |= (
                 _try_switch(model, tuning, bench, climb, np.int64(order[at]), np.int64(-1), np.bool_(True))
                 > 0
@@ -154,7 +142,8 @@ def _improve_by_swap(model: Model, tuning: Record, bench: Bench, climb: _Climb) 
     """Wakes a sleeping neighbour of an RU, to see whether the RU can then sleep and save more."""
     rus, cells, improved = climb.moves.rus, bench.trial.cells, False
     for ru in climb.moves.id_order:
-        tries = tuning.swaps if rus[ru].tried and not rus[ru].keep_awake else 0.0
+        tries = tuning.swaps if climb.due[SWAPPED, ru] and rus[ru].tried and not rus[ru].keep_awake else 0.0
+        climb.due[SWAPPED, ru] = False
         for other in climb.neighbours[ru]:
             if tries > 0 and other >= 0 and cells[ru].awake and rus[other].tried and not cells[other].awake:
                 tries -= 1
@@ -221,7 +210,7 @@ def search(box: Box, goal: Goal, moves: Moves) -> float:
         goal,
         moves,
         neighbours,
-        np.ones(model.n_rus + 1, np.bool_),
+        np.ones((2, model.n_rus + 1), np.bool_),
         np.full(1, start.value),
         margin,
         busiest / 2,
@@ -235,32 +224,3 @@ def search(box: Box, goal: Goal, moves: Moves) -> float:
     for ru in range(model.n_rus):
         moves.rus[ru].awake = bench.trial.cells[ru].awake
     return attempt(model, tuning, bench, goal, moves.mec_fractions, weighs_service(goal), np.inf).mec_fraction
-
-
-@entry
-def account(box: Box, goal: Goal, levels: Floats, rus: Ints, accounts: Records) -> None:
-    """Switches each of `rus` in turn, from the configuration that `appraise` kept, and takes it back."""
-    packed, tunings, _, bench = box.content
-    for ru, own in zip(rus, accounts):  # noqa: B905 (numba's zip takes no `strict`)
-        flip(packed[0], bench, ru)
-        verdict = attempt(packed[0], tunings[0], bench, goal, levels, np.bool_(True), -np.inf)
-        own.value, own.power_w = verdict.value, verdict.kpis.power_w
-        own.sla_met, own.covers_area = meets_sla(verdict.kpis, goal), not uncovers(bench)
-        _find_takers(bench, ru, own)
-        undo(bench)
-
-
-@inner
-def _find_takers(bench: Bench, ru: int, own: Record) -> None:
-    kept, trial, touched = bench.fit.air.cells, bench.trial.cells, members(bench.fit.agenda.touched_rus)
-    moved, ceiling = abs(total(trial[ru].users) - total(kept[ru].users)), np.inf
-    own.busiest_ru, own.busiest_load = -1, 0.0
-    for place in range(TAKERS):
-        own.takers[place], most = -1, 0.05 * moved
-        for other in touched:
-            change = abs(total(trial[other].users) - total(kept[other].users))
-            if other != ru and other < len(kept) - 1 and most < change < ceiling:
-                own.takers[place], most = other, change
-        taker, ceiling = own.takers[place], most
-        if taker >= 0 and trial[taker].load > own.busiest_load:
-            own.busiest_ru, own.busiest_load = taker, trial[taker].load

@@ -39,6 +39,7 @@ class Tuning:
     overload_weight: float = 0.4  # for each user and unit of load past congestion
     hole_weight: float = 10.0  # for each user who loses coverage
     # The search.
+    tolerance: float = 0.02  # a smaller change in an RU's interference is not followed up
     swaps: float = 2  # sleeping neighbours to try waking, so that an RU can sleep
     woken_neighbours: float = 8  # of a congested cell, whatever the twin believes
     miss_doubt: float = 0.4  # what a sleep must gain beside an overload, as a share of the SLA's penalty
@@ -63,6 +64,7 @@ PAPER = Tuning(
     moved_doubt=0.2,
     turnover_lumps=0,
     unrest_gain=0,
+    tolerance=0.005,
     swaps=0,
     settled_factor=3,
 )

@@ -13,7 +13,7 @@ from cran_xapp.ran.model import Floats, Singles, build_model
 from cran_xapp.ran.network import awake_flags, flagged
 from cran_xapp.ran.score import Goal, Kpis, meets_sla
 from cran_xapp.ran.site import Config, Site
-from cran_xapp.twin import bench, search
+from cran_xapp.twin import accounts, bench, search
 from cran_xapp.twin.fit import Reading
 from cran_xapp.twin.learning import MAX_LOG, PRIOR_LOG_DEMAND_VARIANCE
 from cran_xapp.twin.points import build_points
@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
 
 
 class Account(NamedTuple):
-    """What switching one RU of a configuration would give. The fields are those of `search.ACCOUNT`."""
+    """What switching one RU of a configuration would give. The fields are those of `accounts.ACCOUNT`."""
 
     value: float
     power_w: float
@@ -162,9 +162,9 @@ class Fitted:
             return []
         if self._kept is not chosen:
             self.appraise(chosen.config, goal)
-        found = np.empty(len(rus), search.ACCOUNT)
-        search.account(
+        found = np.empty(len(rus), accounts.ACCOUNT)
+        accounts.account(
             self._box, goal, np.array([chosen.config.mec_fraction], float), np.array(rus, np.int32), found
         )
-        accounts = map(Account._make, found.tolist())
-        return [each._replace(takers=[int(ru) for ru in each.takers if ru >= 0]) for each in accounts]
+        rows = map(Account._make, found.tolist())
+        return [each._replace(takers=[int(ru) for ru in each.takers if ru >= 0]) for each in rows]
