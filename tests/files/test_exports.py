@@ -5,7 +5,7 @@ import io
 import json
 import time
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -221,6 +221,56 @@ SAME = {
     ],
     "cells under an unknown title": [PLAIN.replace("cell", "Zelle")],
     "a zone in the title": [PLAIN.replace("time", "Time (UTC+1)").replace(" 09:", " 10:")],
+    "a zone in a column": [
+        "time,Time Zone,cell,load,users\n2026-03-14 17:00,UTC+08:00,alder,0.2,4\n"
+        "2026-03-14 10:15,Europe/Berlin,alder,0.4,6"
+    ],
+    "an end that names the last minute": [
+        vendor(
+            "Start Time,End Time,cell,load,users",
+            "2026-03-14 09:00,2026-03-14 09:14,alder,0.2,4",
+            "2026-03-14 09:15,2026-03-14 09:29,alder,0.4,6",
+        )
+    ],
+    "an end in two columns": [
+        vendor(
+            "End Date,End Time,cell,load,users",
+            "2026-03-14,09:15,alder,0.2,4",
+            "2026-03-14,09:30,alder,0.4,6",
+        )
+    ],
+    "flags as numbers": [
+        vendor(f"{HEADER},Integrity,Direction", f"{FIRST},100.0,120", f"{SECOND},100.00%,120")
+        + "2026-03-14 09:00,birch,0,0,10.0,120"
+    ],
+    "a flag under a longer title": [
+        vendor(f"{HEADER},Is Suspect", f"{FIRST},NULL", f"{SECOND},false") + "2026-03-14 09:00,birch,0,0,true"
+    ],
+    "a column of neighbours": [
+        vendor(f"{HEADER},Neighbour", f"{FIRST},birch", f"{SECOND},birch") + "2026-03-14 09:00,oak,9,1,cedar"
+    ],
+    "a slice's counters": [
+        PLAIN.replace("alder", "ME=1/NRCellDU=alder") + '2026-03-14 09:00,"ME=1,NRCellDU=birch,SNSSAI=1",2,1'
+    ],
+    "a cell that is spelt almost alike": [PLAIN + "2026-03-14 09:00,al-der,90,9"],
+    "users in a wide table": ["time,alder load,alder users\n2026-03-14 09:00,0.2,4\n2026-03-14 09:15,0.4,6"],
+    "a direction in the report's title": ["Uplink and more\n" + PLAIN.replace("RRU.PrbTotDl", "load (%)")],
+    "a summary under the header": [PLAIN.replace("Mean\n", "Mean\nMaximum,all,n/a,n/a\n")],
+    "a sheet to a counter": [
+        xlsx(
+            Load=[["time", "cell", "load"], [at(0), "alder", 0.2], [at(15), "alder", 0.4]],
+            Users=[["time", "cell", "users"], [at(0), "alder", 4], [at(15), "alder", 6]],
+        )
+    ],
+    "a sheet to a duplex": [
+        xlsx(
+            **{
+                way: [["time", "cell", f"[{way}]DL PRB Utilization Rate", "users"], row]
+                for way, row in [("FDD", [at(0), "alder", 0.2, 4]), ("TDD", [at(15), "alder", 0.4, 6])]
+            }
+        )
+    ],
+    "ves with no envelope": [json.dumps([ves(15, 20, 4), ves(30, 40, 6)])],
     "stray quotes": [PLAIN.replace("Mean", "Mean,remark").replace(",4\n", ',4,a 5" dish\n')],
     "a remark over two lines": [PLAIN.replace("Mean", "Mean,remark").replace(",4\n", ',4,"new\nmast"\n')],
     "old line ends": [PLAIN.replace("\n", "\r")],
@@ -282,6 +332,9 @@ def test_uplink_is_uplink_and_users_are_not_added():
     "content",
     [
         "time,alder (UL),alder DL\n09:00,0.04,0.6",
+        "time,cell,PRB Util (UL %),PRB Util (DL %)\n09:00,alder,4,60",
+        ",,Uplink,,Downlink\ntime,cell,x,PRB Util,PRB Usage\n09:00,alder,1,0.04,0.6",
+        "time,cell,Link,load,ul_load\n09:00,alder,UL,0.01,\n09:00,alder,DL,0.6,0.04",
         "time,cell,PRB Util,PRB Util\n,,UL,DL\n09:00,alder,0.04,0.6",
     ],
 )
@@ -319,6 +372,16 @@ REFUSED = {
     "line 4 is a header with other columns": [
         PLAIN + "time,cell,RRC.ConnMean,RRU.PrbTotDl\n2026-03-14 09:30,alder,2,90"
     ],
+    "choose with --csv sheet=NAME": [
+        xlsx(
+            Quarters=[["time", "alder"], [at(0), 0.1], [at(15), 0.1]],
+            Days=[["time", "alder"], ["2026-03-14", 0.1], ["2026-03-15", 0.1]],
+        )
+    ],
+    "--csv 'time=Date+Slot'": ["Date,Slot,cell,load\n2026-03-14,03:00,alder,0.1\n2026-03-15,03:00,alder,0.1"],
+    "--csv 'time=Tag+Time'": ["Tag,Time,cell,load\n2026-03-14,03:00,alder,0.1"],
+    "none of its counters": [xml(15, 20, 4).replace("RRU.PrbTotDl", "M8011C37")],
+    "--csv encoding=gbk": [xml(15, 20, 4).replace("UTF-8", "GBK")],
     "line 4: '' is not a time": [PLAIN + ",birch,20,4"],
     "line 4: no cell is named": [PLAIN + "2026-03-14 09:30,,20,4"],
     "export-1, line 3, column 'RRC.ConnMean': 'many'": [PLAIN, PLAIN.replace(",6", ",many")],
@@ -331,7 +394,7 @@ REFUSED = {
     "its XML root is 'html'": ["<html></html>"],
     "not valid XML": [xml(15, 20, 4)[:-30]],
     "do not pair up": [xml(15, "", 4)],
-    "it lacks 'event'": ['{"cells": []}'],
+    "it lacks 'commonEventHeader'": ['{"cells": []}'],
     "damaged or cut short": [gzip.compress(PLAIN.encode())[:-20]],
     "is damaged": [parquet()[:-20]],
     "delete any stray cells": [far_cell()],
@@ -414,6 +477,55 @@ def test_local_times_follow_the_clock_change(read, newest_first):
     assert series.values["load"].ravel().tolist() == [0.1, 0.2, 0.3, 0.4]
     with pytest.raises(InputError, match="time_zone=UTC"):
         read("time,alder\n2026-03-29 02:30,0.1", site=BERLIN)
+
+
+@pytest.mark.parametrize(
+    ("rows", "hints", "loads"),
+    [
+        (
+            "02:30,0.1, 02:45,0.2, 02:00,0.3, 02:15,0.4,",
+            {},
+            {"00:30": 0.1, "00:45": 0.2, "01:00": 0.3, "01:15": 0.4},
+        ),
+        ("02:00,0.1, 02:00,,5 02:00,0.2, 02:00,,6", {}, {"00:00": 0.1, "01:00": 0.2}),
+        ("02:00,0.2, 02:00DST,0.1,", {}, {"00:00": 0.1, "01:00": 0.2}),
+        ("01:00,0.1, 01:00,0.1, 02:00,0.2, 02:00,0.2,", {"repeats": "add"}, {"23:00": 0.2}),
+    ],
+)
+def test_the_hour_that_comes_twice(read, rows, hints, loads):
+    lines = [f"alder,2026-10-25 {row}" for row in rows.split()]
+    series = read("\n".join(["cell,time,load,users", *lines]), site=BERLIN, **hints)
+    found = zip(starts(series), series.values["load"].ravel(), strict=True)
+    assert {start[-5:]: load for start, load in found if load > 0} == loads
+
+
+@pytest.mark.parametrize(
+    ("content", "interval_s", "last"),
+    [
+        ("time,period_min,alder\n2026-07-14 00:00,60,0.1\n2026-07-15 00:00,60,0.1", 3600, "07-14 22:00"),
+        ("date,alder\n2026-03-29,0.1\n2026-03-30,0.1", 86_400, "03-29 23:00"),
+        ("time,alder\n26/03/14 23:00,0.1\n26/03/15 00:00,0.1", 3600, "03-14 23:00"),
+    ],
+)
+def test_the_interval_of_days(read, content, interval_s, last):
+    series = read(content, site=BERLIN)
+    assert (series.interval_s, starts(series)[-1]) == (interval_s, last)
+
+
+def test_a_named_encoding_serves_xml(read):
+    content = xml(15, 20, 4).replace("UTF-8", "UTF-16").encode("utf-16")
+    assert read(content, encoding="utf-16").values["load"].item() == 0.2
+
+
+def test_a_parquet_folder_gives_its_partitions_as_columns(tmp_path):
+    for day in (14, 15):
+        (folder := tmp_path / f"date=2026-03-{day}").mkdir()
+        columns = {"hour": [3], "period": [timedelta(hours=1)], "cell": [b"alder"], "load": [day / 100]}
+        pl.DataFrame(columns).write_parquet(folder / "part.parquet")
+    (tmp_path / "failed.csv").touch()
+    series = read_series(tmp_path, {}, SITE)
+    assert (starts(series), series.interval_s) == (["03-14 03:00", "03-15 03:00"], 3600)
+    assert counters(series)["ru_load"][:, 0].tolist() == [0.14, 0.15]
 
 
 def test_an_abbreviation_is_the_sites_and_never_the_machines(read, monkeypatch):

@@ -56,6 +56,8 @@ def test_spellings_give_the_same_rus(csv, content):
         ("id,x,y,frequency\na,0,0,38400", "--csv earfcn=COLUMN"),
         ("id,x,y,carrier\na,0,0,1\nb,0,0,2", "line 2: carrier '1' has no frequency"),
         ("id,x,y,earfcn\na,0,0,1300\nb,0,0,", "line 3: this row has no frequency"),
+        ("id,x,y,band,arfcn\na,0,0,900,62", "channel 62 is at 2116.2 MHz, outside the band '900'"),
+        ("id,x,y,earfcn,bandwidth\na,0,0,1300,100", "give MHz, not PRBs"),
         ("id,x,y,tac\na,0,0,16777216", "is no TAC"),
         ("id,breite,laenge\na,1,2", "--csv lat=COLUMN"),
     ],
@@ -63,6 +65,25 @@ def test_spellings_give_the_same_rus(csv, content):
 def test_a_faulty_file_is_refused_with_its_cause(csv, content, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read_inventory(csv(content), {})
+
+
+def test_a_survey_of_several_technologies(csv):
+    content = """id,lat,lon,RAT,Band,EARFCN,NRARFCN,BW,Site Type,TX,Electrical Downtilt,Mechanical Downtilt
+g,33.5 S,70.5 W,GSM,900,62,0,,Macro,2,,
+l,33°30'36"S,70.5 W,LTE,Band 3 (1800),1300,0,15M,Outdoor DAS,4,4,2
+n,-33.5,-70.5,NR,3.5GHz,0,,,Indoor DAS,8,,
+Count,3
+Exported by,admin,2026-03-15,,,,,,,,,"""
+    rus, carriers, notes = read_inventory(csv(content), {})
+    assert [(ru.id, ru.lat, ru.lon, ru.indoor, ru.tilt_deg, ru.tx_power_dbm) for ru in rus] == [
+        ("l", -33.51, -70.5, None, 6, None),
+        ("n", -33.5, -70.5, True, None, None),
+    ]
+    assert [(each.frequency_mhz, each.bandwidth_mhz) for each in carriers.values()] == [
+        (1815, 15),
+        (3500, 100),
+    ]
+    assert "2G and 3G cells, by 'RAT', are left out: 1" in notes
 
 
 def test_sectors_are_named_with_their_station(csv):

@@ -59,7 +59,9 @@ def from_arfcn(number: float) -> Channel:
 
 def from_band(name: str) -> Channel:
     """The middle of a band such as `B20` or `n78`, or the frequency in a name such as `L1800`."""
-    if found := re.fullmatch(r"(?i)(?:(lte|l|b|band)|nr|n)?[ _-]?(?:b|n|band)? ?(\d{1,5}) ?(?:mhz)?", name):
+    plain = re.sub(r"(?i)(\d+\.?\d*) ?ghz$", lambda ghz: f"{float(ghz[1]) * 1000:.0f}", name)
+    plain = re.sub(r"(?<=\d) ?\(.*\)$", "", plain)  # as in B3 (1800)
+    if found := re.fullmatch(r"(?i)(?:(lte|l|b|band)|nr|n)?[ _-]?(?:b|n|band)? ?(\d{1,5}) ?(?:mhz)?", plain):
         number, lte = int(found[2]), bool(found[1])
         if number in _LTE:
             low_mhz, first, last = _LTE[number]

@@ -13,6 +13,8 @@ from cran_xapp.files import bands
 from cran_xapp.files.bands import Channel
 from cran_xapp.ran.settings import MAX_CARRIERS, Carrier, Radio
 
+_BAND_SPREAD = 1.3  # a band may go by its uplink, as 1700 does for a downlink at 2,150 MHz
+
 
 class Stated(NamedTuple):
     """What a row says, or the options for every row."""
@@ -64,9 +66,18 @@ def _carrier(
 ) -> tuple[str, Carrier]:
     channel = _channel(row, options, alone, assumed)
     name = row.carrier or row.band or f"{channel.frequency_mhz:g}MHz"
-    if not channel.duplex and row.band:
-        with suppress(InputError):
-            channel = channel._replace(duplex=bands.from_band(row.band).duplex)
+    band = channel
+    with suppress(InputError):
+        band = bands.from_band(row.band or "")
+    numbered = row.earfcn or row.nr_arfcn
+    if numbered and not 1 / _BAND_SPREAD < channel.frequency_mhz / band.frequency_mhz < _BAND_SPREAD:
+        raise InputError(
+            f"channel {numbered:.10g} is at {channel.frequency_mhz:g} MHz, outside the band "
+            f"{quoted(row.band or '')}; correct one, or remove the row if it is not LTE or NR"
+        )
+    if numbered and channel.lte and (row.bandwidth_mhz or 0) > 20:
+        raise InputError(f"an LTE carrier has at most 20 MHz, not {row.bandwidth_mhz:g}; give MHz, not PRBs")
+    channel = channel._replace(duplex=channel.duplex or band.duplex)
     duplex = row.duplex or channel.duplex or bands.usual_duplex(channel.frequency_mhz)
     if not (row.duplex or channel.duplex):
         if options.duplex and (alone or not duplex):

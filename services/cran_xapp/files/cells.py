@@ -9,7 +9,8 @@ from cran_xapp.files.table import fold
 from cran_xapp.files.titles import CELL_NAMES, STATION_NAMES
 from cran_xapp.ran.site import Site
 
-_PAIR = re.compile(r"([^,=:/]+)=([^,]*)")
+_PAIR = re.compile(r"([^,=:/;]+)=(.*?)(?=,|[/;][\w ]+=|$)")
+_PART_OF_A_CELL = re.compile("nssai|slice|relation|5qi|qci|beam|bwp")
 _CELL_KEYS = ("cellname", "nrducellname", "label", *CELL_NAMES)
 
 
@@ -55,7 +56,10 @@ class RuFinder:
         if own not in self.ids and (pairs := _pairs(own)):
             station = station or _first(pairs, STATION_NAMES)
             last = "" if [*pairs][-1] in STATION_NAMES else [*pairs.values()][-1]
+            parts = [value for key, value in pairs.items() if _PART_OF_A_CELL.search(key)]
             own = _first(pairs, _CELL_KEYS) or last
+            if parts:  # its counters are not the cell's, nor the station's
+                return Cell(own=f"{own} (part {'/'.join(parts)})")
         return Cell(station, own, nci.removesuffix(".0"), eci.removesuffix(".0"))
 
 

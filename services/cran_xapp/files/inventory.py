@@ -10,7 +10,15 @@ from pydantic import ValidationError
 
 from cran_xapp.errors import InputError, from_validation, listed, quoted
 from cran_xapp.files.carriers import Stated, name_carriers
-from cran_xapp.files.inventory_columns import INDOOR_STYLES, NAMES, NUMBERS, scale, unit_of
+from cran_xapp.files.inventory_columns import (
+    BARE_NAMES,
+    INDOOR_STYLE,
+    NAMES,
+    NUMBERS,
+    OLDER_TECHNOLOGY,
+    scale,
+    unit_of,
+)
 from cran_xapp.files.inventory_rows import Row, read_cell_rows, row_label
 from cran_xapp.files.numbers import NOT_MEASURED, decimal_mark, parse_number
 from cran_xapp.files.opening import naming, open_tables
@@ -42,6 +50,10 @@ ID_NAMES = (
 HINT_KEYS = ("id", *NAMES)
 POSITIONS = (("lat", "lon"), ("x_m", "y_m"))
 EXPECTED = "x_m and y_m, or lat and lon (name other columns as in --csv lat=COLUMN --csv lon=COLUMN)"
+_HEMISPHERES = {"lat": "NS", "lon": "EW"}
+_ANGLE = re.compile(
+    r"([\d.,]+)[° ]*(?:(?<=[° ])([\d.,]+)['\u2032 ]*(?:(?<=\D)([\d.,]+)['\"\u2033 ]*)?)?([NSEW])"
+)
 _TILTS = ("electrical_tilt_deg", "mechanical_tilt_deg")
 # Surveys put remarks such as "omni" or "in a tunnel" in place of these.
 _MAY_BE_WORDS = ("height_m", "azimuth_deg", "tilt_deg", *_TILTS)
@@ -63,6 +75,8 @@ def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inve
         (table,) = tables
         columns = _columns(table, hints)
         rows = read_cell_rows(table, [columns[key] for key in _position(table.columns, hints)])
+        if technology := columns.pop("technology", None):
+            rows = _lte_and_nr(rows, technology, table.notes)
         numbers = [columns[key].at for key in NUMBERS if key in columns]
         mark = hints.get("decimal") or decimal_mark(
             (row.texts[at] for row in rows for at in numbers), table.separator
@@ -78,7 +92,7 @@ def read_inventory(path: Path, hints: Hints, options: Stated = Stated()) -> Inve
         read += [f"{key} = {quoted(each.title)}" for key, each in columns.items() if each.title != key]
         if read:
             table.notes.insert(0, f"read {listed(read, len(read))}")
-        used = {*columns.values(), *id_columns}
+        used = {*columns.values(), *id_columns, technology}
         if ignored := [column for column in table.columns if column.title and column not in used]:
             table.notes.append(f"columns that are not used: {titles(ignored)}")
         return Inventory(rus, carriers, table.notes)
@@ -97,11 +111,21 @@ def _columns(table: Table, hints: Hints) -> dict[str, Column]:
     found = {key: table.column(key, names, hints) for key, names in NAMES.items() if key not in unused}
     named = {found[key] for key in hints if key in found}
     columns = {key: each for key, each in found.items() if each and (key in hints or each not in named)}
-    # A bare `sleep` may as well say whether the cell may sleep.
-    if "sleep_w" not in hints and (sleep := columns.get("sleep_w")) and sleep.name + sleep.unit == "sleep":
-        table.notes.append("column `sleep` has no unit; if it is in watts, add --csv sleep_w=sleep")
-        del columns["sleep_w"]
+    for key, name in BARE_NAMES.items():
+        if key not in hints and (bare := columns.get(key)) and bare.name + bare.unit == name:
+            table.notes.append(f"column `{name}` has no unit; if it is {key}, add --csv {key}={name}")
+            del columns[key]
     return {key: each for key, each in columns.items() if key not in _TILTS or "tilt_deg" not in columns}
+
+
+def _lte_and_nr(rows: list[Row], column: Column, notes: list[str]) -> list[Row]:
+    """A GSM or UMTS cell covers no LTE or NR user, and its channel number would read as an EARFCN."""
+    kept = [row for row in rows if not re.fullmatch(OLDER_TECHNOLOGY, row.texts[column.at])]
+    if not kept:
+        raise InputError(f"column {quoted(column.title)} shows only 2G and 3G cells; give LTE or NR cells")
+    if len(kept) < len(rows):
+        notes.append(f"2G and 3G cells, by {quoted(column.title)}, are left out: {len(rows) - len(kept):,}")
+    return kept
 
 
 def _read_column(key: str, column: Column, rows: list[Row], mark: str, notes: list[str]) -> None:
@@ -127,13 +151,17 @@ def _read_column(key: str, column: Column, rows: list[Row], mark: str, notes: li
 def _number(key: str, column: Column, text: str, mark: str) -> float:
     if key in ("nci", "eci") and "e+" in text.lower():
         raise InputError(f"a spreadsheet may have rounded {quoted(text)}; format the column as whole numbers")
+    if key in _HEMISPHERES and (angle := _ANGLE.fullmatch(text)) and angle[4] in _HEMISPHERES[key]:
+        degrees = sum(parse_number(part or "0") / 60**at for at, part in enumerate(angle.groups()[:3]))
+        return -degrees if angle[4] in "SW" else degrees
     unit = unit_of(key, column) or next(iter(NUMBERS[key][1]), "")
-    digits = re.sub(
-        rf"(?i)(?<=\d) ?(\N{{DEGREE SIGN}}|{unit if len(unit) > 1 else 'm' * (unit == 'm')})$", "", text
-    )
+    suffix = {"m": "m", "mhz": "m(hz)?"}.get(unit, unit * (len(unit) > 1))
+    digits = re.sub(rf"(?i)(?<=\d) ?(\N{{DEGREE SIGN}}|{suffix})$", "", text)
     number = parse_number(digits, None if key in ("lat", "lon") else mark)
     if math.isnan(number) and any(key in pair for pair in POSITIONS):
         raise InputError(f"{quoted(text)} is no position; fill it in, or remove the row")
+    if key in ("earfcn", "nr_arfcn") and number == 0:  # a band's very edge, so it stands for none
+        return math.nan
     if key == "frequency_mhz" and not unit_of(key, column) and (number < 100 or number > MAX_PLAIN_MHZ):
         raise InputError(
             f"{quoted(text)} may not be in MHz; end the title with (MHz) or (GHz), "
@@ -221,7 +249,7 @@ def _ru(row: Row, ids: set[str]) -> Ru:
     fields = row.fields
     if tilts := [fields.pop(key) for key in _TILTS if key in fields]:
         fields["tilt_deg"] = round(sum(tilts), 9)
-    if fold(fields.pop("style", "")) in INDOOR_STYLES:
+    if re.match(INDOOR_STYLE, fields.pop("style", "")):
         fields.setdefault("indoor", True)
     for key in {"indoor", "always_on"} & set(fields):
         word = fold(str(fields[key]))

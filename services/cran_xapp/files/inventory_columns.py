@@ -17,8 +17,10 @@ NUMBERS: dict[str, tuple[tuple[str, ...], dict[str, float]]] = {
     "height_m": (("antennaheight", "antheight", "ruheight", "height", "挂高"), _METRES),
     "azimuth_deg": (("azimuth", "antennaazimuth", "azi", "bearing", "方位角"), _DEGREES),
     "tilt_deg": (("totaltilt", "totletilt", "totaldowntilt", "tilt", "downtilt", "下倾角"), _DEGREES),
-    "electrical_tilt_deg": (("electricaltilt", "electtilt", "electilt", "etilt"), _DEGREES),
-    "mechanical_tilt_deg": (("mechanicaltilt", "mechtilt", "mtilt"), _DEGREES),
+    "electrical_tilt_deg": (
+        ("electricaltilt", "electricaldowntilt", "electtilt", "electilt", "etilt"), _DEGREES,
+    ),
+    "mechanical_tilt_deg": (("mechanicaltilt", "mechtilt", "mtilt", "mechanicaldowntilt"), _DEGREES),
     "earfcn": (("earfcndl", "dlearfcn", "earfcn", "arfcndl", "dlarfcn", "arfcn", "频点"), {}),
     "nr_arfcn": (("nrarfcndl", "dlnrarfcn", "nrarfcn", "dlnarfcn", "narfcn"), {}),
     "frequency_mhz": (("dlfrequency", "frequencydl", "frequency", "freq", "carrierfrequency"), _MHZ),
@@ -38,9 +40,10 @@ TEXTS = {
     "mast": ("mast", "mastid", "mastname", "tower", "towerid"),
     "carrier": ("carrier", "carriername", "layer"),
     "band": ("band", "frequencyband", "freqband"),
+    "technology": ("technology", "tech", "rat", "radio"),
     "duplex": ("duplex", "duplexmode"),
     "indoor": ("indoor", "isindoor"),
-    "style": ("style", "celltype", "sitetype", "coveragetype", "indooroutdoor", "覆盖类型"),
+    "style": ("indooroutdoor", "style", "celltype", "sitetype", "coveragetype", "覆盖类型"),
     "covered_by": ("coveredby",),
     "always_on": ("alwayson",),
     "tac": ("tac", "tacdec", "tachex"),
@@ -49,7 +52,10 @@ NAMES = TEXTS | {
     key: tuple(name + unit for name in names for unit in ("", *units))
     for key, (names, units) in NUMBERS.items()
 }
-INDOOR_STYLES = ("indoor", "ibs", "das", "inbuilding", "室分", "室内")
+INDOOR_STYLE = r"(?i)^(?!.*(outdoor|室外)).*((?<![a-z])(indoor|ibs|das|in.?building)(?![a-z])|室分|室内)"
+OLDER_TECHNOLOGY = r"(?i)[23]g|gsm|umts|w?cdma|td-?scdma"
+# With no unit, these may as well say whether the cell may sleep, and how many antennas transmit.
+BARE_NAMES = {"sleep_w": "sleep", "tx_power_dbm": "tx"}
 
 
 def unit_of(key: str, column: Column) -> str:

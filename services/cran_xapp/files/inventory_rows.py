@@ -36,9 +36,8 @@ def read_cell_rows(table: Table, position: list[Column]) -> list[Row]:
             continue
         # A footer stands below the last position, and is a sentence or a label with a value.
         filled = sum(map(bool, texts))
-        footer = line > last and (
-            filled == 1 or (filled <= 3 and filled < len(texts) and bool(re.search("[ :]", first)))
-        )
+        short = filled < len(texts) or any(re.match(r"\d+[-/]\d+[-/]", text) for text in texts)
+        footer = line > last and (filled == 1 or (filled <= 3 and short and bool(re.search("[ :]", first))))
         footer = footer and not any(re.match(r"\W?\d+[.,]\d+$", texts[each.at]) for each in position)
         summary = is_summary(first) and (line not in placed or _sums_up(line, lines, placed, position[0]))
         if summary or footer or first.startswith(("# ", "```")):

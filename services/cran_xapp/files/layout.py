@@ -10,11 +10,12 @@ from cran_xapp.errors import InputError, quoted
 from cran_xapp.files import titles as known
 from cran_xapp.files.cells import RuFinder
 from cran_xapp.files.sources import Source, find_sources, hinted, wide_sources
-from cran_xapp.files.table import Column, Hints, Table, find, titled
+from cran_xapp.files.table import Column, Hints, Table, find, titled, titles
 
 HEADER_NEEDS = "a time column, such as `time` or `timestamp` (or name it with --csv time=COLUMN)"
 MAX_COUNTERS = 20_000
-_LOOKS_LIKE_A_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(\b|T)|\d\d?:\d\d\b")
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}"
+_LOOKS_LIKE_A_TIME = re.compile(rf"{_DATE}(\b|T)|\d\d?:\d\d\b")
 _TIME_PARTS = {
     "date": known.DATE_NAMES,
     "hour": known.HOUR_NAMES,
@@ -22,7 +23,8 @@ _TIME_PARTS = {
     "month": ("month", "monthid"),
     "year": ("year", "yearid"),
     "end": known.END_NAMES,
-    "period": known.PERIOD_NAMES,
+    "period": tuple(name + unit for name in known.PERIOD_NAMES for unit in ("", *known.SECONDS)),
+    "zone": known.ZONE_NAMES,
 }
 
 
@@ -66,6 +68,8 @@ def read_layout(table: Table, hints: Hints, wanted: Collection[str], finder: RuF
     measured = _column_for_each_counter(table, counter, value) if counter and value else table
     sources = find_sources(measured, hints, wanted)
     taken |= {column for source in sources for column in source.columns}
+    if "time" not in hints:
+        _check_whole_time(table, times, [each for each in plain if each not in taken])
     has_load = any(source.measurement == "load" for source in sources)
     names = _names(
         table, [each for each in (table.columns if has_load else plain) if each not in taken], hints, finder
@@ -86,7 +90,32 @@ def _times(table: Table, plain: list[Column], hints: Hints) -> dict[str, Column]
     else:
         told = {"time": table.column("time", known.TIME_NAMES, hints) or table.columns[0]}
     found = {part: find(plain, names) for part, names in _TIME_PARTS.items()}
+    if find(plain, ["dst"]):  # then the zone's column gives only the winter's offset
+        del found["zone"]
     return {part: each for part, each in found.items() if each and each not in told.values()} | told
+
+
+def _check_whole_time(table: Table, times: dict[str, Column], free: list[Column]) -> None:
+    """Without its hour a row would count as a day, and without its date as any day."""
+
+    def holds(column: Column, pattern: str) -> bool:
+        fits = table.sample[str(column.at)].str.strip_chars().str.contains(f"^({pattern})$")
+        return 2 * fits.sum() > table.sample.height
+
+    time, day, clock = times["time"], rf"{_DATE}( 00:00:00[.0]*)?", r"(1899-12-3. )?\d\d?:\d\d.*"
+    hour, pairs = rf"{clock}|[012]?\d", []
+    if "hour" not in times and holds(time, day):
+        pairs = [
+            (time, each) for each in free if holds(each, hour if re.search("hour(?!s)", each.name) else clock)
+        ]
+    elif "date" not in times and (time.name in known.HOUR_NAMES or holds(time, clock)):
+        pairs = [(each, time) for each in free if holds(each, day)]
+    if pairs:
+        both = "+".join(column.title for column in pairs[0])
+        raise InputError(
+            f"{titles(pairs[0])} may be two parts of one time; add --csv {quoted(f'time={both}')}, "
+            f"or else --csv {quoted(f'time={time.title}')}"
+        )
 
 
 def _names(table: Table, free: list[Column], hints: Hints, finder: RuFinder) -> dict[str, list[Column]]:
@@ -107,7 +136,9 @@ def _names(table: Table, free: list[Column], hints: Hints, finder: RuFinder) -> 
         stations, own_names = among(known.STATION_NAMES), among(known.CELL_NAMES)
         words = table.sample.select(pl.col(pl.String).str.contains(r"\pL").any()).row(0, named=True)
         others = [each for each in free if words[str(each.at)] and each not in stations + own_names]
-        own_names += filter(holds_rus, others)
+        own_names += (
+            each for each in others if not re.search(known.OTHER_CELL, each.name) and holds_rus(each)
+        )
         names |= {"station": stations, "own": own_names or among(known.VAGUE_CELL_NAMES)}
     return {field: columns for field, columns in names.items() if columns}
 

@@ -27,6 +27,8 @@ def match_cells(series: Series, site: Site, notes: list[str]) -> CellsOfRus:
         # A station may bear the name of its first cell, and have others that the site lacks.
         if len(own) > 1 and (named := [at for at in own if finder.named(series.cells[at].own) == ru]):
             own[:] = [at for at in own if at in named or finder.named(series.cells[at].station) != ru]
+        if len(own) > 1 and (exact := [at for at in own if series.cells[at].name == site.ru_ids[ru]]):
+            own[:] = [at for at in own if at in exact or series.cells[at].station]
         loaded = [at for at in own if has_load[at]]
         if not loaded:
             own.clear()

@@ -40,16 +40,19 @@ SUFFIXES = (
 
 
 def open_tables(paths: Sequence[Path], hints: Hints, wanted: Wanted) -> list[Table]:
-    """Files with the same header make one table."""
+    """Files with the same header make one table. Sheets stay apart, as each may have its own period."""
     opener, notes = _Opener(hints, wanted, MAX_UNPACKED_BYTES), list[str]()
     alike: dict[object, list[Table]] = {}
     for path in (file for each in paths for file in _files(each, notes)):
         with naming(str(path)):
             for table in opener.tables(path):
-                parts = alike.setdefault((*table.columns, table.kind, table.separator, table.counters), [])
+                key = table.kind, table.separator, table.counters, table.sheet * wanted.several
+                parts = alike.setdefault((*table.columns, key), [])
                 place = pl.col("line").cast(pl.Int64) + len(parts) * PLACES_A_FILE
                 rows = table.rows.select(*(each.text for each in table.columns), "more", "line", place=place)
-                parts.append(replace(table, rows=rows, files=[str(path)]))
+                parts.append(
+                    replace(table, rows=rows, files=[f"{path} [{table.sheet}]" if table.sheet else str(path)])
+                )
     return [
         replace(
             parts[0],
@@ -85,11 +88,12 @@ def _files(path: Path, notes: list[str]) -> list[Path]:
     files = [
         file for file in sorted(path.rglob("*")) if file.is_file() and not _hidden(file.relative_to(path))
     ]
-    if others := [file.name for file in files if file.suffix.lower() not in SUFFIXES]:
+    usable = {file: file.suffix.lower() in SUFFIXES and file.stat().st_size > 0 for file in files}
+    if others := [file.name for file in files if not usable[file]]:
         notes.append(f"these files are left out: {listed(others, 4)}")
     if len(others) == len(files):
-        raise InputError(f"{path}: the folder has no file that ends in {listed(SUFFIXES)}")
-    return [file for file in files if file.suffix.lower() in SUFFIXES]
+        raise InputError(f"{path}: the folder has no file with content that ends in {listed(SUFFIXES)}")
+    return [file for file in files if usable[file]]
 
 
 def _hidden(path: PurePath) -> bool:
@@ -127,13 +131,14 @@ class _Opener:
             (b"7z\xbc", b"Rar!", b"BZh9", b"\xfd7z", b"(\xb5/")
         ):
             raise InputError("is an archive other than gzip or zip; unpack it, and give the folder")
-        if found := re.match(rb"(?:\xef\xbb\xbf)?\s*(?:(<)|(?:\[\s*)?\{)", start):
-            return [read_pm_file(_content(source), self.wanted, is_xml=bool(found[1]))]
         if encoding := self.hints.get("encoding"):
             try:
                 source = _content(source).decode(encoding).encode()
             except (LookupError, UnicodeError):
                 raise InputError(f"is not text in the encoding {quoted(encoding)}; name another") from None
+            start = source[:512]
+        if found := re.match(rb"(?:\xef\xbb\xbf)?\s*(?:(<)|(?:\[\s*)?\{)", start):
+            return [read_pm_file(_content(source), self.wanted, bool(found[1]), is_utf8=bool(encoding))]
         return [read_delimited(source, self.wanted)]
 
     def _packed(self, content: bytes, depth: int) -> list[Table]:
@@ -171,12 +176,15 @@ class _Opener:
             raise InputError(f"the files unpack to over the limit of {limit}; unpack them, or give fewer")
 
     def _parquet(self, source: Path | bytes) -> Table:
-        rows = pl.scan_parquet(source, glob=False)
+        # A folder such as `date=2026-03-14` stands for a column that its files lack.
+        rows = pl.scan_parquet(source, glob=False, hive_partitioning=isinstance(source, Path))
+        rows = rows.with_columns(
+            pl.selectors.duration().dt.to_string("iso"),
+            pl.selectors.binary().map_batches(_as_text, pl.String, is_elementwise=True),
+        )
         if rows.select(pl.len()).collect().item() > MAX_PARQUET_ROWS:
             raise InputError(f"has over the limit of {MAX_PARQUET_ROWS:,} rows; split it")
-        plain = [
-            name for name, kind in rows.collect_schema().items() if not kind.is_nested() and kind != pl.Binary
-        ]
+        plain = [name for name, kind in rows.collect_schema().items() if not kind.is_nested()]
         columns = [Column.of(*each) for each in enumerate(plain)]
         if not columns or not self.wanted.is_header(columns):
             raise InputError(
@@ -186,6 +194,14 @@ class _Opener:
         return Table(
             columns, rows.select(*texts, more=pl.lit(None, pl.String)).with_row_index("line", 1), "parquet"
         )
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Older writers do not mark text as text."""
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        return column.bin.encode("hex")
 
 
 def _content(source: Path | bytes) -> bytes:

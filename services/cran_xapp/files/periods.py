@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta, tzinfo
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import cycle
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -19,7 +22,7 @@ from cran_xapp.files.times import (
     parse_time,
     parse_times,
 )
-from cran_xapp.files.titles import END_NAMES, SECONDS
+from cran_xapp.files.titles import END_NAMES, PERIOD_NAMES, SECONDS
 from cran_xapp.ran.model import Floats
 
 SAY_PERIOD = "say how long each row was measured, as in --csv period=15min"
@@ -48,12 +51,15 @@ def read_clock(
 ) -> Clock:
     """`rows` start with the file's first."""
     time, order = columns["time"], choice(hints, "date_order", DATE_ORDERS)
-    if "time_zone" not in hints and (found := _SET_ZONE.search(time.title + " UTC" * (time.unit == "utc"))):
-        try:
-            zone = parse_time(f"00:00 {found[0].upper()}", "ymd", zone).tzinfo or zone
-        except ValueError:
-            raise InputError(f"the zone of {titles([time])} is not known; add --csv time_zone=ZONE") from None
-    used = {"time"}
+    used, zones = {"time"}, {}
+    if "time_zone" not in hints:
+        if found := _SET_ZONE.search(time.title + " UTC" * (time.unit == "utc")):
+            zone = _zone(found[0], time, zone)
+        elif "zone" in columns:
+            zones = {
+                name: _zone(name, columns["zone"], zone) for name in {row["zone"] for row in rows} - {""}
+            }
+            used.add("zone")
     clocks = [row["time"] for row in rows]
     if "date" in columns and all(map(str.isdecimal, clocks)) and 2 < (digits := max(map(len, clocks))) <= 6:
         # Beside 930, a 15 is a quarter past midnight.
@@ -70,8 +76,15 @@ def read_clock(
             for start, end in zip(starts, ends, strict=True)
         ]
         used.add("end")
+    # UTC under another name, to tell times with no offset from those that state UTC.
+    local = timezone(timedelta(), "UTC") if zone is UTC else zone
     try:
-        times = parse_times([*starts, *ends], time, zone, order, notes)
+        times = parse_times([*starts, *ends], time, local, order, notes)
+        if zones:
+            times = [
+                each.replace(tzinfo=zones.get(row["zone"], zone)) if each.tzinfo is local else each
+                for each, row in zip(times, cycle(rows))
+            ]
         marks_end = time.name in END_NAMES
         for text, each in zip(starts, times, strict=False):
             if not marks_end and each.timestamp() > each.replace(fold=1).timestamp():
@@ -89,14 +102,29 @@ def read_clock(
         lengths_s = times_s[len(rows) :] - times_s[: len(rows)]
         lengths_s[lengths_s < 0] %= DAY_S
         lengths_s = lengths_s[(times_s == repeats_s).reshape(2, -1).all(axis=0) & (lengths_s > 0)]
+        lengths_s[lengths_s % 300 == 240] += 60  # an end such as 09:14 names the last minute
         period_s = _one_period({_rounded_s(each) for each in np.unique(lengths_s)})
     if not period_s and "period" in columns:
         period_s = _stated_s({row["period"] for row in rows} - {""}, columns["period"], times_s[: len(rows)])
         used |= {"period"} if period_s else set()
-    local = zone if any(each.tzinfo is zone for each in times) else None
+    is_local = any(each.tzinfo is local for each in times)
     in_use = [column for part, column in columns.items() if part in used]
     repeats_s = np.maximum(times_s, repeats_s)
-    return Clock(times_s[: len(rows)], repeats_s[: len(rows)], period_s, marks_end, sorted(in_use), local)
+    if any(text.endswith("DST") for text in starts):  # so a time without it is the later of two
+        times_s = repeats_s
+    own = slice(len(rows))
+    return Clock(
+        times_s[own], repeats_s[own], period_s, marks_end, sorted(in_use), zone if is_local else None
+    )
+
+
+def _zone(name: str, column: Column, usual: tzinfo) -> tzinfo:
+    with suppress(ValueError, LookupError, OSError, OverflowError):
+        if "/" in name:
+            return ZoneInfo(name)
+        if not name[0].isdigit():  # a bare number may be hours or minutes
+            return parse_time(f"00:00 {name.upper()}", "ymd", usual).tzinfo or usual
+    raise InputError(f"the zone {quoted(name)} of {titles([column])} is not known; add --csv time_zone=ZONE")
 
 
 def _has_clock(text: str) -> bool:
@@ -161,7 +189,10 @@ def duration_s(text: str, field: str | None = None) -> float:
 
 def _stated_s(texts: set[str], column: Column, times_s: Floats) -> float | None:
     """A bare number is in the unit that fits the times, or else in the only one that gives a usual period."""
-    surely = "gran" in column.name or column.name == "periodduration"
+    surely = "gran" in column.name or column.name.startswith("periodduration")
+    stem = max(filter(column.name.startswith, PERIOD_NAMES), key=len)
+    if (suffix := column.name.removeprefix(stem)) and re.search(rf"(?i)[\W_]{suffix}$", column.title):
+        column = column._replace(unit=suffix)
     if not texts or (len(texts) > 1 and not surely):  # a column such as `interval` may count the rows
         return None
     periods_s = set()
@@ -197,6 +228,8 @@ def interval_s(steps_s: Floats) -> float:
 
 
 def _rounded_s(length_s: float) -> float:
+    if abs(length_s - DAY_S) == 3600:  # a day on which the clocks change
+        return float(DAY_S)
     for whole_s in (3600, 60, 1, 0.001):
         if abs((rounded := round(length_s / whole_s) * whole_s) - length_s) <= 0.02 * length_s:
             return float(round(rounded, 3))

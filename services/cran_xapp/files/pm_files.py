@@ -29,14 +29,14 @@ class _NoDoctype(ElementTree.TreeBuilder):
         raise InputError("has a DOCTYPE, which may declare entities and is not read; remove it")
 
 
-def read_pm_file(content: bytes, wanted: Wanted, is_xml: bool) -> Table:
+def read_pm_file(content: bytes, wanted: Wanted, is_xml: bool, is_utf8: bool) -> Table:
     if len(content) > MAX_PM_BYTES:
         raise InputError(f"larger than the limit of {MAX_PM_BYTES // 10**6} MB for XML and JSON; split it")
     columns = [Column.of(*each) for each in enumerate(_TITLES)]
     try:
         rows = [
             [None if field is None else str(field) for field in (*about, name, value)]
-            for about, results in (_from_xml(content) if is_xml else _from_ves(content))
+            for about, results in (_from_xml(content, is_utf8) if is_xml else _from_ves(content))
             for name, value in results
             if wanted.is_counter(name)
         ]
@@ -52,11 +52,16 @@ def read_pm_file(content: bytes, wanted: Wanted, is_xml: bool) -> Table:
     return Table(columns, frame, "3gpp", counters=frozenset(str(row[-2]) for row in rows))
 
 
-def _from_xml(content: bytes) -> Iterator[_Object]:
-    parser = ElementTree.XMLParser(target=_NoDoctype())
+def _from_xml(content: bytes, is_utf8: bool) -> Iterator[_Object]:
+    parser = ElementTree.XMLParser(target=_NoDoctype(), encoding="utf-8" if is_utf8 else None)
     content = content.lstrip()
     for start in range(0, len(content), _FEED_BYTES):  # in parts, so that a refusal ends the parsing
-        parser.feed(content[start : start + _FEED_BYTES])
+        try:
+            parser.feed(content[start : start + _FEED_BYTES])
+        except (ValueError, LookupError) as error:
+            if isinstance(error, InputError):
+                raise
+            raise InputError("declares an unusual encoding; name it, as in --csv encoding=gbk") from None
     root = parser.close()
     if (tag := root.tag.rpartition("}")[2]).lower() not in ("meascollecfile", "measdatafile"):
         raise InputError(
@@ -110,4 +115,4 @@ def _events(text: str) -> Iterator[Any]:
     while start := more.search(text, at):
         document, at = decoder.raw_decode(text, start.start())
         for each in document if isinstance(document, list) else [document]:
-            yield from each["eventList"] if "eventList" in each else [each["event"]]
+            yield from each["eventList"] if "eventList" in each else [each.get("event", each)]

@@ -88,7 +88,7 @@ def read_rows(layout: Layout, hints: Hints, finder: RuFinder, zone: tzinfo) -> R
     readings = Readings(
         layout, clock, times_s, times.of_row, cells, names.of_row, cell_columns, numbers, signed
     )
-    _tell_repeated_hour_apart(readings)
+    _tell_repeated_hour_apart(readings, hints)
     return readings
 
 
@@ -234,32 +234,43 @@ def _clock(
     return clock, times_s.ravel()
 
 
-def _tell_repeated_hour_apart(readings: Readings) -> None:
-    """As the clocks go back, a cell's second row for a local time is an hour after its first."""
+def _tell_repeated_hour_apart(readings: Readings, hints: Hints) -> None:
+    """As the clocks go back, a cell's row is an hour later if its local time has come or passed before."""
     first_s, second_s = readings.times_s.reshape(2, -1)
-    twice = second_s > first_s
+    twice, table = second_s > first_s, readings.layout.table
     later_s, second_s[:] = second_s.copy(), np.nan
     if not twice.any():
         return
-    rows = np.flatnonzero(twice[readings.time_of])
-    times_s = first_s[readings.time_of]
-    known_s = times_s[~np.isnan(times_s)]
-    if known_s[0] > known_s[-1]:  # the newest row comes first
-        rows = rows[::-1]
-    keys = {"time": times_s[rows], "cell": readings.cell_of[rows]}
+    rows, times_s = np.flatnonzero(twice[readings.time_of]), first_s[readings.time_of]
+    if "repeats" in hints:
+        for values in readings.numbers.values():
+            values[rows] = np.nan
+        table.notes.append("the hour that comes twice as the clocks go back is left out, as rows repeat")
+        return
+    # A cell may have a row for each counter, or one from its DU and one from its CU.
+    kinds = {str(column.at): np.isnan(values[rows]) for column, values in readings.numbers.items()}
+    frame = pl.DataFrame({"row": rows, "time": times_s[rows], "cell": readings.cell_of[rows]} | kinds)
+    kind = pl.struct(*kinds) if _in_parts(frame, [*kinds]) else pl.lit(0)
     if counter := readings.layout.counter:
-        keys["counter"] = readings.layout.table.pick(rows, counter.text).to_numpy()[
-            :: 1 if rows[0] <= rows[-1] else -1, 0
-        ]
-    again = pl.DataFrame(keys).select(~pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
-    keys_again = readings.time_of[rows[again]]
-    second_s[keys_again] = later_s[keys_again]
-    readings.time_of[rows[again]] += len(first_s)
+        kind = pl.lit(table.pick(rows, counter.text).to_series())
+    frame, time = frame.with_columns(kind=kind), pl.col("time")
+    if np.nansum(np.sign(np.diff(times_s))) < 0:  # the newest row comes first
+        frame = frame.reverse()
+    again = frame.filter((time <= time.cum_max().shift()).over("cell", "kind"))["row"].to_numpy()
+    second_s[readings.time_of[again]] = later_s[readings.time_of[again]]
+    readings.time_of[again] += len(first_s)
+
+
+def _in_parts(frame: pl.DataFrame, columns: list[str]) -> bool:
+    """Whether no row has all of the measurements, so that one with a gap is not just incomplete."""
+    return bool(frame.select(pl.any_horizontal(pl.col(columns) & ~pl.col(columns).all()).all()).item())
 
 
 def _flagged(layout: Layout, names: _Keys, skipped: Mask) -> Mask:
     flags = [zip(layout.flags, fields[-len(layout.flags) :], strict=True) for fields in names.texts]
-    doubted = np.array([any(fold(text) not in FLAGS[flag.name] for flag, text in each) for each in flags])
+    doubted = np.array(
+        [any(not re.fullmatch(FLAGS[flag.name], text.lower()) for flag, text in each) for each in flags]
+    )
     rows: Mask = doubted[names.of_row] & ~skipped
     if count := int(rows.sum()):
         layout.table.notes.append(

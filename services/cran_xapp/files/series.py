@@ -80,7 +80,7 @@ def read_series(
     zone, finder, names = _zone(hints, site), RuFinder(site), sources.counter_names(hints)
     from_s, to_s = _bound_s(span[0], zone, "--from", -np.inf), _bound_s(span[1], zone, "--to", np.inf)
     is_counter = cache(lambda name: Column.of(0, name).name in names)
-    looked_for = Wanted(partial(is_header, hints=hints), HEADER_NEEDS, is_counter)
+    looked_for = Wanted(partial(is_header, hints=hints), HEADER_NEEDS, is_counter, several=True)
     tables = open_tables([paths] if isinstance(paths, Path) else paths, hints, looked_for)
     files = [file for table in tables for file in table.files]
     layouts, read = [], []
@@ -128,8 +128,9 @@ def _check_found(layouts: list[Layout], hints: Hints, wanted: Collection[str]) -
             raise InputError(f"there is no column {quoted(formula)}; its columns are {titles(columns)}")
     if not any(source.measurement == "load" for layout in layouts for source in layout.sources):
         counts = any(re.search("(?i)prb.*used", column.title) for column in columns)
+        offered = "its counters" if layouts[0].table.kind == "3gpp" else titles(columns)
         raise InputError(
-            f"none of {titles(columns)} is known as the downlink load; name it with --csv load=COLUMN"
+            f"none of {offered} is known as the downlink load; name it with --csv load=COLUMN"
             + (
                 ". PRB counts do not give the load, unless you add --csv load=USED/AVAILABLE"
                 if counts
@@ -231,7 +232,9 @@ def _period_s(read: list[Readings], lone_s: float, zone: tzinfo) -> tuple[float,
     periods_s = stated | {interval_s(steps_s) for steps_s in map(_steps_s, unstated) if len(steps_s)}
     if len(periods_s) > 1:
         lengths = " and ".join(f"{each:g} s" for each in sorted(periods_s))
-        raise InputError(f"the files have periods of {lengths}; give files of one period, or {SAY_PERIOD}")
+        raise InputError(
+            f"the tables have periods of {lengths}; give files of one period, or choose with --csv sheet=NAME"
+        )
     if stated:
         return stated.pop(), "as stated"
     times_s = np.unique(np.concatenate([each.clock.times_s for each in read]))

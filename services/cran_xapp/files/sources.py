@@ -162,6 +162,8 @@ def wide_sources(columns: list[Column], rus: Collection[Column], hints: Hints) -
         if name := standard.get(column):
             measurement, _, unit = next(each for each in known.VENDORS if fold(each[1]) == fold(name))
             cell = cell.replace(name, "").strip(" .:/_|()[]")
+        elif column not in rus and (users := re.fullmatch(r"(?i)(.+)[ _.](users|connected)", cell)):
+            measurement, unit, cell = "users", "users", users[1]
         elif column not in rus:
             if way := _DIRECTION_IN_TITLE.search(cell):
                 measurement = "ul_load" if way[1][0] in "uU" else "load"

@@ -14,12 +14,16 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from cran_xapp.errors import InputError, listed, quoted, suggest
+from cran_xapp.files.titles import UNDIRECTED
 
 HEADER_WITHIN_LINES = 50
 PLACES_A_FILE = 2**32
 SAMPLE_FIELDS = 20_000
 NOT_UTF8 = 'not UTF-8 text; save it as "CSV UTF-8", or name its encoding, as in --csv encoding=cp1252'
-_SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|average|avg|mean|min|max|summe|gesamt|合计|总计):?")
+_SUMMARY = re.compile(
+    r"(?i)((grand |sub)?totals?|sum|count|average|avg|mean|median|(min|max)(imum)?|all cells"
+    r"|summe|gesamt|合计|总计):?"
+)
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _DIRECTION = "(?i:[du]l|(?:down|up)link)"
 _MOST_DETAILS = 30  # fields in a line about the export
@@ -49,10 +53,10 @@ class Column(NamedTuple):
 
     @classmethod
     def of(cls, at: int, title: str) -> "Column":
-        title = title.strip()
-        unit = _UNIT.search(title)
-        name = re.sub(r"^\[([FT]DD|LTE|NR)\]", "", title[: unit.start()] if unit else title)
-        return cls(at, title, fold(name), fold_unit(unit[1]) if unit else "")
+        text = re.sub(rf"([(\[])({_DIRECTION})[ ,]+", r"\2 \1", title.strip())  # as in (DL, %)
+        unit = _UNIT.search(text)
+        name = re.sub(r"^\[([FT]DD|LTE|NR)\]", "", text[: unit.start()] if unit else text)
+        return cls(at, title.strip(), fold(name), fold_unit(unit[1]) if unit else "")
 
     @property
     def text(self) -> pl.Expr:
@@ -65,6 +69,7 @@ class Wanted(NamedTuple):
     is_header: Callable[[list[Column]], bool]
     header_needs: str
     is_counter: Callable[[str], bool] = bool  # for the formats that hold thousands
+    several: bool = False  # whether it takes more than one table
 
 
 @dataclass
@@ -80,6 +85,7 @@ class Table:
     kind: str  # "text", "workbook", "parquet" or "3gpp"
     separator: str = ","
     counters: frozenset[str] = frozenset()  # those of a 3GPP file
+    sheet: str = ""  # if a workbook gives several tables
     files: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -142,15 +148,28 @@ def find_header(heads: Mapping[str, Sequence[Sequence[str]]], wanted: Wanted) ->
     if widest := next(headers, None):
         rivals = chain([widest], headers if len(widest.columns) <= _MOST_DETAILS else ())
         counted = (each for each in rivals if any(wanted.is_counter(column.title) for column in each.columns))
-        return _with_units(header := next(counted, widest), heads[header.part])
+        header = next(counted, widest)
+        return _with_units(_with_groups(header, heads[header.part]), heads[header.part])
     found = listed(map(quoted, heads[rows[0][1]][rows[0][2]]))
     raise InputError(f"found no header with {wanted.header_needs}; the table starts with {found}")
+
+
+def _with_groups(header: Header, head: Sequence[Sequence[str]]) -> Header:
+    """A direction above the header holds for the columns up to the next word there, as in a merged cell."""
+    above, group, columns = dict(enumerate(head[header.lines - 2] if header.lines > 1 else ())), "", []
+    above.pop(0, None)  # the report's title
+    for column in header.columns:
+        group = above.get(column.at) or group
+        ways = re.findall(rf"\b{_DIRECTION}\b", group)
+        directed = len(ways) == 1 and column.name.removesuffix("pct") in UNDIRECTED
+        columns.append(Column.of(column.at, f"{ways[0]} {column.title}") if directed else column)
+    return header._replace(columns=columns)
 
 
 def _with_units(header: Header, head: Sequence[Sequence[str]]) -> Header:
     """A row with no digits under the header holds units."""
     units = next(iter(head[header.lines :]), [])
-    if not any(units[1:]) or re.search(r"\d", "".join(units)):
+    if not any(units[1:]) or is_summary(units[0]) or re.search(r"\d", "".join(units)):
         return header
     columns = [*header.columns]
     for column, unit in zip(header.columns, units, strict=False):

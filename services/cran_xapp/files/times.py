@@ -141,12 +141,15 @@ def _date_order(texts: Sequence[str], column: Column, notes: list[str]) -> str:
     if (doubt := next((match for match in matches if int(match[1]) != int(match[3])), None)) is None:
         return "dmy"
     longest_gap = {}
-    for order in ("dmy", "mdy"):
+    for order in DATE_ORDERS[: 3 if len(matches) > 1 and len(doubt[4]) == 2 else 2]:
         try:
             days = sorted(_date(match, order) for match in matches)
         except ValueError:
             continue
         longest_gap[order] = max(((late - early).days for early, late in pairwise(days)), default=0)
+    if longest_gap.pop("ymd", 8) <= 7 < min(longest_gap.values(), default=8):
+        notes.append("dates are read year first, as only then do the days follow one another")
+        return "ymd"
     if len(longest_gap) < 2:
         # With neither, reading the dates names the line that is wrong.
         return next(iter(longest_gap), "mdy" if int(matches[0][3]) > 12 else "dmy")

@@ -91,12 +91,14 @@ def _directed(directions: tuple[str, ...], stems: tuple[str, ...]) -> tuple[str,
 
 
 _LOADS = ("load", "prbutil", "prbutilization", "prbutilisation", "prbusage", "utilization", "utilisation")
+_VOLUME_NAMES = ("volume", "traffic", "datavolume", "trafficvolume")
+UNDIRECTED = (*_LOADS, *_VOLUME_NAMES)
 # Everyday names, folded. They come after the vendors'.
 EVERYDAY = {
     "load": (*_directed(("dl", "downlink"), _LOADS), "load", "ruload", "cellload", *_LOADS[1:]),
     "ul_load": _directed(("ul", "uplink"), _LOADS),
     "users": ("connected", "users", "connectedusers", "ues", "meanusers", "avgusers", "averageusers"),
-    "dl_mbps": _directed(("dl", "downlink"), ("", "volume", "traffic", "datavolume", "trafficvolume")),
+    "dl_mbps": _directed(("dl", "downlink"), ("", *_VOLUME_NAMES)),
     "fh_load": ("fhload",),
     "fh_mbps": ("fh", "fronthaul"),
     "power_w": ("power", "avgpower", "powerconsumption", "energy", "energyconsumption"),
@@ -110,8 +112,9 @@ VAGUE = {
 
 # The other columns, by folded names, the best first.
 END_NAMES = ("endtime", "periodendtime", "ropendtime", "intervalend", "stoptime", "end", "measuredat")
-DATE_NAMES = ("date", "dateid", "startdate", "begindate", "day", "datum")
-HOUR_NAMES = ("hour", "hourid", "hr", "stunde")
+DATE_NAMES = ("date", "dateid", "startdate", "begindate", "day", "datum", "reportdate", "enddate", "日期")
+HOUR_NAMES = ("hour", "hourid", "hr", "stunde", "hourofday", "timeofday")
+ZONE_NAMES = ("timezone", "tz", "utcoffset")
 MINUTE_NAMES = ("minute", "minid", "min")
 TIME_NAMES = (
     *("timestamp", "datetime", "datetimeid", "starttime", "periodstarttime", "ropstarttime", "begintime"),
@@ -119,11 +122,11 @@ TIME_NAMES = (
     *("colletstarttime", "start", "ts", "zeit", "uhrzeit", "开始时间", *END_NAMES, *HOUR_NAMES, *DATE_NAMES),
     *("unixtime", "epoch", "t", "seconds", "minute", "minutes", "hours"),
     *(stem + unit for stem in ("time", "elapsed", "timestamp", "t") for unit in ("ms", "s", "min", "h")),
-    "elapsed",
+    *("elapsed", "indexlevel0"),
 )
 PERIOD_NAMES = (
     *("granularity", "granularityperiod", "granperiod", "querygranularity", "periodduration", "period"),
-    *("periods", "intervals", "interval", "duration"),
+    *("interval", "duration"),
 )
 STATION_NAMES = (
     *("bs", "basestation", "station", "stationid", "siteid", "site", "sitename", "gnb", "gnbid", "gnbname"),
@@ -150,11 +153,18 @@ COUNTER_NAMES = (
     "name",
 )
 VALUE_NAMES = ("value", "countervalue", "kpivalue", "measvalue")
-# A row with anything but one of these folded words under such a title was not measured.
-_SOUND = ("", "reliable", "valid", "ok", "good", "true", "yes", "y", "1", "100", "100pct", "10000pct")
-_UNDOUBTED = ("", "false", "no", "n", "f", "0", "00")
+# The words that a flag has in a row that was measured.
+_SOUND = r"|reliable|valid|ok|good|true|yes|[yt]|(1|100)([.,]0+)?|100([.,]0+)? ?%"
+_UNDOUBTED = r"|-|null|none|n/?a|false|no|[nf]|0([.,]0+)?"
 FLAGS = {
-    **dict.fromkeys(("reliability", "reliable", "integrity", "valid"), _SOUND),
-    **dict.fromkeys(("suspect", "suspectflag", "suspected", "unreliable", "invalid"), _UNDOUBTED),
-    "direction": ("", "dl", "downlink", "down"),
-}
+    stem + name + end: sound
+    for names, sound in (
+        (("reliability", "reliable", "integrity", "valid", "validity"), _SOUND),
+        (("suspect", "suspected", "unreliable", "invalid"), _UNDOUBTED),
+    )
+    for name in names
+    for stem in ("", "is", "data", "result")
+    for end in ("", "flag")
+} | dict.fromkeys(("direction", "dir", "link", "linkdirection", "uldl", "dlul"), r"(?!(ul|up|uplink)$).*")
+# A column such as this holds cells, but not the one that was measured.
+OTHER_CELL = "neighbo|nbr|adjacent|target|parent|cover|anchor|donor"

@@ -8,7 +8,7 @@ import fastexcel
 import polars as pl
 
 from cran_xapp.errors import InputError, quoted, suggest
-from cran_xapp.files.table import HEADER_WITHIN_LINES, Table, Wanted, find_header
+from cran_xapp.files.table import HEADER_WITHIN_LINES, Header, Table, Wanted, find_header
 
 MAX_WORKBOOK_BYTES = 500_000_000  # unpacked
 MAX_SHEET_FIELDS = 50_000_000
@@ -31,7 +31,7 @@ def check_size(archive: ZipFile) -> None:
 
 
 def read_workbook(content: bytes, wanted: Wanted, only: str | None) -> list[Table]:
-    """The sheet with the widest header, and those that continue it under the same one."""
+    """The sheet with the widest header, those that continue it, and those with only other counters."""
     try:
         book = fastexcel.read_excel(content)
         if only is not None and only not in book.sheet_names:
@@ -42,19 +42,29 @@ def read_workbook(content: bytes, wanted: Wanted, only: str | None) -> list[Tabl
     except fastexcel.FastExcelError:
         raise InputError("is damaged, or has a password; save it again as a plain .xlsx") from None
     heads = {name: rows.head(HEADER_WITHIN_LINES + 1).fill_null("").rows() for name, rows in sheets.items()}
-    best, tables, read = find_header(heads, wanted), [], []
+    best, tables = find_header(heads, wanted), []
+    counters = {column.name for column in best.columns if wanted.is_counter(column.title)}
     for name, rows in sheets.items():
         with suppress(InputError):
-            if (header := find_header({name: heads[name]}, wanted)).columns == best.columns:
+            header = find_header({name: heads[name]}, wanted)
+            own = {column.name for column in header.columns if wanted.is_counter(column.title)}
+            continues = _meanings(header) == _meanings(best)
+            if continues or (wanted.several and own and not own & counters):
                 rows.columns = [str(at) for at in range(rows.width)]
                 body = rows.lazy().with_row_index("line", 1).slice(header.lines)
-                tables.append(
-                    Table(best.columns, body.with_columns(more=pl.lit(None, pl.String)), "workbook")
-                )
-                read.append(name)
+                body = body.with_columns(more=pl.lit(None, pl.String))
+                tables.append(Table((best if continues else header).columns, body, "workbook", sheet=name))
+    read = [table.sheet for table in tables]
+    if len(tables) == 1:
+        tables[0].sheet = ""
     if others := [name for name in names if name not in read]:
         tables[0].notes.append(
             f"read the sheet {', '.join(map(quoted, read))}, and not {', '.join(map(quoted, others))}; "
             "--csv sheet=NAME chooses another"
         )
     return tables
+
+
+def _meanings(header: Header) -> list[tuple[str, str]]:
+    """Titles may differ in what changes nothing, such as [FDD] and [TDD]."""
+    return [(column.name, column.unit) for column in header.columns]
