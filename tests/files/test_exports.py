@@ -332,6 +332,15 @@ def test_uplink_is_uplink_and_users_are_not_added():
     "content",
     [
         "time,alder (UL),alder DL\n09:00,0.04,0.6",
+        pytest.param(
+            xlsx(
+                **{
+                    way: [["time", "cell", "PRB Util"], [at(0), "alder", n]]
+                    for way, n in [("UL", 0.04), ("KPI_DL", 0.6)]
+                }
+            ),
+            id="sheets",
+        ),
         "time,cell,PRB Util (UL %),PRB Util (DL %)\n09:00,alder,4,60",
         ",,Uplink,,Downlink\ntime,cell,x,PRB Util,PRB Usage\n09:00,alder,1,0.04,0.6",
         "time,cell,Link,load,ul_load\n09:00,alder,UL,0.01,\n09:00,alder,DL,0.6,0.04",

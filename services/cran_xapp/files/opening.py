@@ -49,7 +49,8 @@ def open_tables(paths: Sequence[Path], hints: Hints, wanted: Wanted) -> list[Tab
                 key = table.kind, table.separator, table.counters, table.sheet * wanted.several
                 parts = alike.setdefault((*table.columns, key), [])
                 place = pl.col("line").cast(pl.Int64) + len(parts) * PLACES_A_FILE
-                rows = table.rows.select(*(each.text for each in table.columns), "more", "line", place=place)
+                more = pl.col("more") if table.kind == "text" else pl.lit(None, pl.String).alias("more")
+                rows = table.rows.select(*(each.text for each in table.columns), more, "line", place=place)
                 parts.append(
                     replace(table, rows=rows, files=[f"{path} [{table.sheet}]" if table.sheet else str(path)])
                 )
@@ -191,9 +192,7 @@ class _Opener:
                 f"lacks {self.wanted.header_needs}; its columns are {listed(map(quoted, plain))}"
             )
         texts = (pl.selectors.by_name(name).cast(pl.String).alias(str(at)) for at, name in enumerate(plain))
-        return Table(
-            columns, rows.select(*texts, more=pl.lit(None, pl.String)).with_row_index("line", 1), "parquet"
-        )
+        return Table(columns, rows.select(texts).with_row_index("line", 1), "parquet")
 
 
 def _as_text(column: pl.Series) -> pl.Series:

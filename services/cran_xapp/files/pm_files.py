@@ -48,8 +48,9 @@ def read_pm_file(content: bytes, wanted: Wanted, is_xml: bool, is_utf8: bool) ->
             f"not a 3GPP measurement file or VES perf3gpp event: {cause}; export a table"
         ) from None
     frame = pl.LazyFrame(rows, {str(column.at): pl.String for column in columns}, orient="row")
-    frame = frame.with_columns(more=pl.lit(None, pl.String)).with_row_index("line")
-    return Table(columns, frame, "3gpp", counters=frozenset(str(row[-2]) for row in rows))
+    return Table(
+        columns, frame.with_row_index("line"), "3gpp", counters=frozenset(str(row[-2]) for row in rows)
+    )
 
 
 def _from_xml(content: bytes, is_utf8: bool) -> Iterator[_Object]:
@@ -58,9 +59,7 @@ def _from_xml(content: bytes, is_utf8: bool) -> Iterator[_Object]:
     for start in range(0, len(content), _FEED_BYTES):  # in parts, so that a refusal ends the parsing
         try:
             parser.feed(content[start : start + _FEED_BYTES])
-        except (ValueError, LookupError) as error:
-            if isinstance(error, InputError):
-                raise
+        except (ValueError, LookupError):
             raise InputError("declares an unusual encoding; name it, as in --csv encoding=gbk") from None
     root = parser.close()
     if (tag := root.tag.rpartition("}")[2]).lower() not in ("meascollecfile", "measdatafile"):

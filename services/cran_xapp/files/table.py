@@ -155,12 +155,16 @@ def find_header(heads: Mapping[str, Sequence[Sequence[str]]], wanted: Wanted) ->
 
 
 def _with_groups(header: Header, head: Sequence[Sequence[str]]) -> Header:
-    """A direction above the header holds for the columns up to the next word there, as in a merged cell."""
-    above, group, columns = dict(enumerate(head[header.lines - 2] if header.lines > 1 else ())), "", []
+    """A direction holds for a sheet that it names, or from above a title to the next word there."""
+    above, group, columns = (
+        dict(enumerate(head[header.lines - 2] if header.lines > 1 else ())),
+        header.part,
+        [],
+    )
     above.pop(0, None)  # the report's title
     for column in header.columns:
         group = above.get(column.at) or group
-        ways = re.findall(rf"\b{_DIRECTION}\b", group)
+        ways = re.findall(rf"\b{_DIRECTION}\b", group.replace("_", " "))
         directed = len(ways) == 1 and column.name.removesuffix("pct") in UNDIRECTED
         columns.append(Column.of(column.at, f"{ways[0]} {column.title}") if directed else column)
     return header._replace(columns=columns)

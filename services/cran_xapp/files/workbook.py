@@ -5,7 +5,6 @@ from contextlib import suppress
 from zipfile import ZipFile
 
 import fastexcel
-import polars as pl
 
 from cran_xapp.errors import InputError, quoted, suggest
 from cran_xapp.files.table import HEADER_WITHIN_LINES, Header, Table, Wanted, find_header
@@ -52,8 +51,9 @@ def read_workbook(content: bytes, wanted: Wanted, only: str | None) -> list[Tabl
             if continues or (wanted.several and own and not own & counters):
                 rows.columns = [str(at) for at in range(rows.width)]
                 body = rows.lazy().with_row_index("line", 1).slice(header.lines)
-                body = body.with_columns(more=pl.lit(None, pl.String))
-                tables.append(Table((best if continues else header).columns, body, "workbook", sheet=name))
+                tables.append(
+                    Table((header if wanted.several else best).columns, body, "workbook", sheet=name)
+                )
     read = [table.sheet for table in tables]
     if len(tables) == 1:
         tables[0].sheet = ""
