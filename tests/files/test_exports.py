@@ -570,6 +570,12 @@ def test_cells_match_by_eci_and_by_any_printable_id(read):
     assert counters(series, site)["ru_load"].tolist() == [[0.1, 0.2, 0.3, 0.4, 0.5]]
 
 
+def test_layers_under_one_id_match_by_their_band(read):
+    site = with_rus({"id": "A/L800"}, {"id": "A/L1800"}, {"id": "B"})
+    series = read("time,cell,band,load\n09:00,A,L1800,0.2\n09:00,A,L800,0.1\n09:00,B,L800,0.3", site=site)
+    assert counters(series, site)["ru_load"].tolist() == [[0.1, 0.2, 0.3]]
+
+
 def test_cells_of_two_stations_are_not_one_ru(read):
     with pytest.raises(InputError, match="'A/alder', 'B/alder' all match"):
         counters(read("time,site,cell,load\n09:00,A,alder,0.1\n09:00,B,alder,0.9"))

@@ -49,6 +49,12 @@ class RuFinder:
         found = self.named(cell.name), None if vague else own, *identities, station, own
         return next((ru for ru in found if ru is not None), None)
 
+    def layer(self, cell: Cell, carrier: str) -> Cell:
+        """An inventory's layers under one id are RUs such as `A/L800`."""
+        layer = cell._replace(own=f"{cell.own}/{carrier}".removeprefix("/"))
+        known = self.named(layer.name) is not None or self.named(layer.own) is not None
+        return layer if known and carrier else cell
+
     def cell(self, station: str, own: str, nci: str, eci: str) -> Cell:
         """A distinguished name, such as `ME=1,NRCellDU=a`, counts by its station and its cell."""
         if station not in self.ids and (pairs := _pairs(station)):

@@ -140,6 +140,8 @@ def _names(table: Table, free: list[Column], hints: Hints, finder: RuFinder) -> 
             each for each in others if not re.search(known.OTHER_CELL, each.name) and holds_rus(each)
         )
         names |= {"station": stations, "own": own_names or among(known.VAGUE_CELL_NAMES)}
+        if (stations or names["own"]) and any("/" in ru_id for ru_id in finder.ids):
+            names["layer"] = among(known.LAYER_NAMES)[:1]
     return {field: columns for field, columns in names.items() if columns}
 
 

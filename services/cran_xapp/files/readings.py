@@ -163,6 +163,9 @@ def _cells(layout: Layout, names: _Keys, finder: RuFinder) -> tuple[list[Cell | 
         (columns, [finder.cell(*fields) for fields in zip(*(texts[each] for each in columns), strict=True)])
         for columns in product(*(options.get(field) or [None] for field in Cell._fields))
     ]
+    layers = layout.names.get("layer", [])
+    for layer in layers:
+        choices = [(columns, [*map(finder.layer, cells, texts[layer])]) for columns, cells in choices]
     columns, cells = choices[0]
     if len(choices) > 1:
         columns, cells = max(
@@ -173,7 +176,7 @@ def _cells(layout: Layout, names: _Keys, finder: RuFinder) -> tuple[list[Cell | 
         remark = any(is_summary(part) or part.startswith("# ") for part in (cell.station, cell.own))
         return bool(cell.name) and not (remark and finder.named(cell.own or cell.station) is None)
 
-    used = [*dict.fromkeys([*joined, *filter(None, columns)])]
+    used = [*dict.fromkeys([*joined, *filter(None, columns), *layers])]
     return [cell if is_cell(cell) else None for cell in cells], used
 
 

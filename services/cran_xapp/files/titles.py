@@ -139,6 +139,7 @@ CELL_NAMES = (
     *("nrducellname", "eutrancellfdd", "eutrancelltdd", "eutrancell", "eutrancellname", "lncelname"),
     *("nrcelname", "measobjldn", "objectname", "object", "sector", "sectorid", "localcellid", "小区名称"),
 )
+LAYER_NAMES = ("carrier", "carriername", "layer", "band", "frequencyband", "freqband")
 VAGUE_CELL_NAMES = ("id", "name")
 USER_NAMES = ("ue", "ueid", "ueimsicomplete", "imsi", "rnti", "crnti", "amfuengapid", "ranueid", "userid")
 COUNTER_NAMES = (
