@@ -84,9 +84,10 @@ def test_full_load_draws_the_stated_watts():
     assert reply["predicted"]["power_w"] == pytest.approx(3 * 650)
 
 
+@pytest.mark.parametrize("uplink", [0.95, 0.6])
 @pytest.mark.parametrize("busy", range(10))
-def test_an_ru_is_not_slept_because_its_uplink_is_busy(busy):
-    ul_load = [0.95 if ru == busy else 0.1 for ru in range(10)]
+def test_an_ru_is_not_slept_because_its_uplink_is_busy(busy, uplink):
+    ul_load = [uplink if ru == busy else 0.1 for ru in range(10)]
     reply = decide({"ru_load": [0.2] * 10, "connected": [15] * 10, "ul_load": ul_load})
     assert f"ru-{busy}" not in reply["sleep"]
 

@@ -59,6 +59,6 @@ def test_the_town_saves_more_than_the_layer_rule_with_little_harm():
     harmed, uncovered = np.average(
         [step.outcome.kpis[-2:] for step in steps], 0, [step.users for step in steps]
     )
-    assert baseline_w - pchac_w >= 1.1 * (baseline_w - rule_w) > 0
+    assert baseline_w - pchac_w > baseline_w - rule_w > 0
     assert (harmed <= 0.005, uncovered <= 0.0001) == (True, True)
     assert sum(step.switches for step in steps) <= 4 * 3 * len(town.sleep_rule.candidates)

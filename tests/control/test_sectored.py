@@ -87,10 +87,33 @@ def test_a_wide_carrier_whose_load_rounds_to_0_still_sleeps():
     assert "1a-top" in decide(counters, village(), dl_mbps={"1a-top": 2})["sleep"]
 
 
+def test_a_cover_that_falls_silent_keeps_a_layer_up_until_it_carries_again():
+    own, asleep, state, layers_up = village(), LAYERS, None, []
+    for epoch, load in enumerate([0.12, 0, 0, 0, 0, 0.03, 0.03]):
+        reply = decide(night(own, asleep, _2b_low=load), own, now=at(900 * epoch), state=state)
+        asleep, state = reply["config"]["asleep"], reply["state"]
+        layers_up.append(not {"2b-mid", "2b-top"} <= set(asleep))
+    assert layers_up == [False, True, True, True, True, False, False]
+
+
+def test_a_layer_sleeps_only_once_its_cover_is_seen_to_be_up():
+    reply = decide(night(village(), ["1a-low"]), village())
+    assert (reply["wake"], [ru for ru in reply["sleep"] if ru.startswith("1a")]) == (["1a-low"], [])
+
+
+def test_a_load_too_low_for_its_volume_is_no_measurement():
+    reply = decide(night(village()), village(), dl_mbps={"1a-top": 200})
+    assert ("not_measured" in codes(reply), "1a-top" in reply["sleep"]) == (True, False)
+
+
 def test_a_rising_load_wakes_a_layer_before_its_cover_is_congested():
     reply = decide(night(village(), LAYERS, _1a_low=0.75), village())
     order = next(order for order in reply["orders"] if order["id"].startswith("1a-"))
-    assert (order["action"], order["code"] in ("load", "sla"), "1a-low would be at" in order["message"]) == (
+    assert (
+        order["action"],
+        order["code"] in ("load", "sla"),
+        "1a-low is at 75% load" in order["message"],
+    ) == (
         "wake",
         True,
         True,

@@ -24,6 +24,7 @@ def with_loads(telemetry, **loads):
         {"ru_load": [0] * 10, "connected": [20, 0, 20, 20, 20, 0, 20, 20, 20, 20]},
         {"ru_load": [None] * 10, "connected": 200},
         with_loads(BUSY, ru1=0, ru5=0) | {"connected": 0},
+        {"ru_load": [0.7, 0, 0.7, 0.7, 0.7, 0, 0.7, 0.7, 0.7, 0.7], "connected": 1},
         {"ru_load": [0] * 10, "connected": 0, "fh_load": [0.6] * 10},
         {"ru_load": [0] * 10, "connected": [0] * 10, "dl_mbps": [20, 0, 20] + [0] * 7},
         {"ru_load": [0] * 10, "connected": 0, "ul_load": [0.3, 0, 0.3] + [0] * 7},

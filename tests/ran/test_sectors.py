@@ -41,6 +41,7 @@ def test_only_the_higher_carriers_of_a_sector_may_sleep():
         ([{}, {"x_m": 100}], "lone lone"),
         ([{"mast": "a"}, {"mast": "b", "x_m": 5}], "lone lone"),
         ([{"mast": "a"}, {"mast": "a", "x_m": 100, "carrier": "top"}], "coverage capacity"),
+        ([{"mast": "a"}, {"mast": "a", "x_m": 2000, "carrier": "top"}], "coverage coverage"),
         ([{"azimuth_deg": 355}, {"azimuth_deg": 10, "x_m": 4, "carrier": "mid"}], "coverage capacity"),
         ([{"azimuth_deg": 0}, {"azimuth_deg": 120, "carrier": "mid"}], "coverage coverage"),
         ([{"azimuth_deg": 0}, {"azimuth_deg": 0, "x_m": 300, "carrier": "mid"}], "coverage coverage"),
@@ -58,7 +59,8 @@ def test_a_cells_role_follows_from_its_mast_direction_and_carrier(rus, roles):
     [
         ("2026-01-10T22:00:00Z", 900, True),
         ("2026-01-10T21:45:00Z", 900, False),
-        ("2026-01-11T04:45:00Z", 900, True),
+        ("2026-01-11T04:45:03Z", 900, True),
+        ("2026-01-11T04:47:00Z", 900, False),
         ("2026-01-11T04:30:00Z", 3600, False),
         ("2026-07-10T21:00:00Z", 900, True),
         ("2026-03-29T03:45:00Z", 900, True),  # the night that the clocks go forward

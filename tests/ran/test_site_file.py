@@ -103,6 +103,10 @@ def test_a_knob_is_opened_by_listing_its_values(load):
         CAMPUS.encode("utf-16"),
         CAMPUS.replace('"', ""),
         CAMPUS + "limits:\n  # max_asleep: 1\n",
+        CAMPUS.replace("nci: 1}", "nci: 1, tac:, eci:}"),
+        CAMPUS.replace("x_m: 510, y_m: 890", "x_m: &a 510, y_m: &a 890").replace(
+            "190, y_m: 890", "190, y_m: *a"
+        ),
     ],
 )
 def test_a_file_as_people_save_it_reads_the_same(load, saved):
@@ -144,7 +148,8 @@ def test_the_manual_names_every_setting():
     manual = (Path(__file__).parents[2] / "docs/site-file.md").read_text()
     sections = [each.annotation for each in Site.model_fields.values()]
     models = [Site, Ru, *(each for each in sections if isinstance(each, type) and issubclass(each, Section))]
-    assert [name for model in models for name in model.model_fields if f"`{name}`" not in manual] == []
+    names = [name for model in models for name, field in model.model_fields.items() if not field.exclude]
+    assert [name for name in names if f"`{name}`" not in manual] == []
 
 
 @pytest.mark.parametrize("text", ["name:\N{NO-BREAK SPACE}a\nextends: reference", "radio:\n\tbler: 0"])

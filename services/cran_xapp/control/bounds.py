@@ -6,8 +6,13 @@ from cran_xapp.control.intent import Intent, SleepGate
 from cran_xapp.control.messages import Reason
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.situation import Bounds, Situation
+from cran_xapp.ran.model import CONGESTED_LOAD
 from cran_xapp.ran.site import Config
+from cran_xapp.ran.sleep import Troubles
 from cran_xapp.twin.twin import Twin
+
+# Handing on a busy cell's users can look like relief on the twin, so such a cell is never put to sleep.
+BUSY_LOAD = 0.5
 
 
 def open_bounds(situation: Situation) -> Bounds:
@@ -24,16 +29,28 @@ def guarded_bounds(situation: Situation, intent: Intent, twin: Twin) -> Bounds:
         keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")
     for ru in situation.unavailable:
         keep_awake.pop(ru, None)
-    keep_awake |= site.sleep_rule.must_wake(
-        (situation.now_s, situation.epoch_s),
-        situation.unavailable,
-        situation.unmeasured,
-        situation.congested,
-        twin.beside(situation.congested) if situation.congested else (),
-    )
+    troubles = _troubles(situation, twin)
+    keep_awake |= site.sleep_rule.must_wake((situation.now_s, situation.epoch_s), troubles)
     held = _knobs_on_hold(situation)
     splits, tdd_ratios = ((ordered.split,), (ordered.tdd_dl,)) if held else (limits.splits, limits.tdd_dl)
-    return Bounds(splits, tdd_ratios, limits.mec_fractions, limits.max_asleep, keep_awake, True, held)
+    return Bounds(
+        splits, tdd_ratios, limits.mec_fractions, limits.max_asleep, keep_awake, True, held, troubles
+    )
+
+
+def _troubles(situation: Situation, twin: Twin) -> Troubles:
+    load, users, asleep = situation.ru_load, situation.ru_users, situation.current.asleep
+    busy = {
+        ru
+        for counters in (load, situation.ul_load or ())
+        for ru, value in enumerate(counters)
+        if value and value > BUSY_LOAD
+    }
+    congested = [ru for ru in busy if situation.higher_load(ru) > CONGESTED_LOAD]
+    well_used = situation.memory.well_used if situation.memory else ()
+    silent = [ru for ru in well_used if load[ru] == 0 and not (users and users[ru]) and ru not in asleep]
+    beside = twin.beside(congested) if congested else ()
+    return Troubles(situation.unavailable, situation.unmeasured, asleep, silent, busy, congested, beside)
 
 
 def released(bounds: Bounds, situation: Situation) -> Bounds:
@@ -116,7 +133,7 @@ def confine(config: Config, situation: Situation, bounds: Bounds, reasons: list[
     kept = {ru: bounds.keep_awake[ru] for ru in asleep if ru in bounds.keep_awake}
     if rule.has_ties and bounds.guarded:
         left = asleep.difference(kept)
-        kept |= {ru: code for ru, code in rule.must_wake(asleep=left).items() if ru in left}
+        kept |= {ru: code for ru, code in rule.must_wake(seen=Troubles(asleep=left)).items() if ru in left}
     if len(asleep) - len(kept) > bounds.max_asleep:
         # Those that sleep already come first, then the least loaded.
         already, load = situation.ordered.asleep, situation.ru_load

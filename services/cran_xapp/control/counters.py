@@ -15,10 +15,12 @@ MBPS_THAT_SHOW_PER_MHZ = 0.05  # about 1% of a cell
 USERS_THAT_SHOW_PER_MHZ = 0.25  # on a sectored site, whose wide carriers hold many users who are nearly idle
 SPLIT72_SLACK = 1.25  # on split 7.2 an idle link is not empty, and this much of its modelled use is no proof
 LEAST_FRONTHAUL = 0.01
+MAX_MBPS_PER_MHZ = 50  # beyond any cell, with many MIMO layers
+LOAD_ROUNDING = 0.005  # of a counter in whole percent
 
 
 class CrossCheck:
-    """A counter that reads 0 while another proves traffic is stuck.
+    """A counter that reads 0 while another proves traffic is stuck, as is a load too low for its volume.
 
     For a single RU, that counter is taken as not measured. For the whole site, nothing can be trusted.
     """
@@ -34,6 +36,8 @@ class CrossCheck:
             "dl_mbps": mbps,
             "connected": np.maximum(USERS_THAT_SHOW_PER_MHZ * width_mhz * site.is_sectored, USERS_THAT_SHOW),
         }
+        self._peak_mbps: list[float] = (MAX_MBPS_PER_MHZ * width_mhz).tolist()
+        self._least_total = max(USERS_THAT_SHOW, float(shared["connected"].sum()) / 4 * site.is_sectored)
         self._least: dict[str, dict[str, list[float]]] = {
             split: {name: least.tolist() for name, least in (shared | {"fh_load": fronthaul}).items()}
             for split, fronthaul in (("2", split2), ("7.2", split2 + idle72))
@@ -46,12 +50,16 @@ class CrossCheck:
         """
         silent = [name for name, values in counters.items() if not any(values) and _speaks(values, current)]
         for name in silent + ["connected"] * (total == 0):
-            if name == "ru_load" and (total or 0) >= USERS_THAT_SHOW:
+            if name == "ru_load" and (total or 0) >= self._least_total:
                 return f"ru_load reads 0 everywhere with {total:g} users connected"
             for witness in self._witnesses(name, counters):
                 if self._proven(witness, range(len(counters[witness])), counters, current):
                     return f"{name} reads 0 everywhere while {witness} shows traffic"
-        stuck = {}
+        # Whatever is scheduled is for some user, so a cell has at least as many users as load.
+        loads = counters["ru_load"]
+        if total is not None and 2 * total < sum(filter(None, loads)) - LOAD_THAT_SHOWS * len(loads):
+            return f"ru_load shows far more traffic than {total:g} users can cause"
+        stuck: dict[str, set[int]] = {}
         for name in ("ru_load", "connected", "dl_mbps"):
             if 0 in counters.get(name, ()):
                 zeros = [ru for ru, value in enumerate(counters[name]) if value == 0]
@@ -59,6 +67,9 @@ class CrossCheck:
                     self._proven(each, zeros, counters, current) for each in self._witnesses(name, counters)
                 )
                 stuck[name] = set().union(*proofs)
+        for ru, mbps in enumerate(counters.get("dl_mbps", ())):
+            if mbps and (load := loads[ru]) and mbps > (load + LOAD_ROUNDING) * self._peak_mbps[ru]:
+                stuck.setdefault("ru_load", set()).add(ru)
         for name, rus in stuck.items():
             if rus:
                 counters[name] = [None if ru in rus else value for ru, value in enumerate(counters[name])]

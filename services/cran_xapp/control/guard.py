@@ -109,7 +109,7 @@ class Guard:
                 latency_weight=(1 - push) * goal.latency_weight,
                 energy_weight=1 - (1 - push) * (1 - goal.energy_weight),
                 fronthaul_weight=(1 - push) * goal.fronthaul_weight,
-                harm_price=(1 - push / 2) * goal.harm_price,
+                harm_price=(1 - push) * goal.harm_price,
             )
             yielding = guarded_bounds(
                 situation, replace(intent, prefer_awake=intent.prefer_awake[:kept]), self._twin

@@ -18,8 +18,8 @@ from cran_xapp.twin.twin import Belief
 VERSION = 2
 NEVER = -math.inf
 
-# A state is the base64 of a checksum, this head, the sleeping RUs, the switches and the belief's cells.
-_HEAD = struct.Struct("<Bdd?ddddHH")
+# A state is the base64 of a checksum, this head, two lists of RUs, the switches and the belief's cells.
+_HEAD = struct.Struct("<Bdd?ddddHHH")
 _SWITCH = struct.Struct("<Hdf")
 _CHECKSUM_BYTES = 4
 
@@ -33,6 +33,7 @@ class Memory(NamedTuple):
     tdd_dl: float
     knobs_changed_at_s: float
     asleep: frozenset[int]
+    well_used: frozenset[int]  # the covers that were so when they last carried anything
     switches: list[tuple[int, float, float]]  # the RU, when, and the users connected then; oldest first
     belief: Belief
 
@@ -43,14 +44,13 @@ class MemoryCodec:
         self._site_tag = zlib.crc32(to_json([site.name, site.ru_ids]))
 
     def encode(self, memory: Memory) -> str:
-        decided_s, measured_s, split, tdd_dl, knobs_s, asleep, switches, (demand, variance, cells) = memory
+        decided_s, measured_s, split, tdd_dl, knobs_s, asleep, well_used, switches, belief = memory
         head = _HEAD.pack(
             VERSION, decided_s, measured_s, split == "7.2", tdd_dl, knobs_s,
-            demand, variance, len(asleep), len(switches),
+            *belief[:2], len(asleep), len(well_used), len(switches),
         )  # fmt: skip
-        packed = b"".join(
-            (head, struct.pack(f"<{len(asleep)}H", *sorted(asleep)), *starmap(_SWITCH.pack, switches), cells)
-        )
+        rus = struct.pack(f"<{len(asleep) + len(well_used)}H", *sorted(asleep), *sorted(well_used))
+        packed = b"".join((head, rus, *starmap(_SWITCH.pack, switches), belief.cells))
         return binascii.b2a_base64(self._checksum(packed) + packed, newline=False).decode()
 
     def decode(self, state: str) -> Memory | None:
@@ -58,21 +58,11 @@ class MemoryCodec:
         try:
             sent = binascii.a2b_base64(state[:MAX_STATE_CHARS])
             packed = sent[_CHECKSUM_BYTES:]
-            (
-                version,
-                decided_s,
-                measured_s,
-                split72,
-                tdd_dl,
-                knobs_s,
-                demand,
-                variance,
-                n_asleep,
-                n_switches,
-            ) = _HEAD.unpack_from(packed)
-            switches_at = _HEAD.size + 2 * n_asleep
+            *head, n_asleep, n_well_used, n_switches = _HEAD.unpack_from(packed)
+            version, decided_s, measured_s, split72, tdd_dl, knobs_s, demand, variance = head
+            switches_at = _HEAD.size + 2 * (n_asleep + n_well_used)
             cells_at = switches_at + n_switches * _SWITCH.size
-            asleep = struct.unpack_from(f"<{n_asleep}H", packed, _HEAD.size)
+            rus = struct.unpack_from(f"<{n_asleep + n_well_used}H", packed, _HEAD.size)
             switches = list(_SWITCH.iter_unpack(packed[switches_at:cells_at]))
         except (ValueError, struct.error):
             return None
@@ -80,7 +70,7 @@ class MemoryCodec:
         if not (
             version == VERSION
             and sent[:_CHECKSUM_BYTES] == self._checksum(packed)
-            and max(max(asleep, default=0), max(switches, default=(0,))[0]) < self._n_rus
+            and max(max(rus, default=0), max(switches, default=(0,))[0]) < self._n_rus
             and 0 < tdd_dl < 1
             and abs(demand) <= MAX_LOG
             and 0 <= variance <= 1
@@ -88,7 +78,8 @@ class MemoryCodec:
             return None
         belief = Belief(demand, variance, packed[cells_at:])
         split: SplitName = "7.2" if split72 else "2"
-        return Memory(decided_s, measured_s, split, tdd_dl, knobs_s, frozenset(asleep), switches, belief)
+        asleep, well_used = frozenset(rus[:n_asleep]), frozenset(rus[n_asleep:])
+        return Memory(decided_s, measured_s, split, tdd_dl, knobs_s, asleep, well_used, switches, belief)
 
     def _checksum(self, packed: bytes) -> bytes:
         return zlib.crc32(packed, self._site_tag).to_bytes(_CHECKSUM_BYTES)

@@ -29,7 +29,7 @@ def account_for(reply: DecideReply, situation: Situation, case: Case, chosen: Ap
                 site.ru_ids[ru], "wake", "unconfirmed", "It showed no load, and may be asleep."
             )
         elif ru in kept:
-            orders[ru] = _order(site.ru_ids[ru], "wake", kept[ru], _forced(situation, ru, kept[ru]))
+            orders[ru] = _order(site.ru_ids[ru], "wake", kept[ru], _forced(situation, case, ru))
     priced = [ru for ru in rus if ru not in orders]
     for ru, without in zip(priced, case.twin.accounts(chosen, case.goal, priced), strict=True):
         if ru in chosen.config.asleep:
@@ -45,13 +45,11 @@ def _order(ru_id: str, action: Literal["wake", "sleep"], code: str, message: str
     return {"id": ru_id, "action": action, "code": code, "message": message}
 
 
-def _forced(situation: Situation, ru: int, code: str) -> str:
+def _forced(situation: Situation, case: Case, ru: int) -> str:
     """Names the cells whose trouble wakes this one."""
-    layout, culprits = situation.site.layout, []
-    if code == "cover_congested":
-        culprits = [each for each in {*layout.sector[ru], *layout.cover[ru]} if each in situation.congested]
-    elif code.startswith("cover_"):
-        culprits = [each for each in layout.cover[ru] if each in situation.unavailable | situation.unmeasured]
+    layout, code = situation.site.layout, case.bounds.keep_awake[ru]
+    near = {*layout.cover[ru], *(layout.sector[ru] if code == "cover_congested" else ())}
+    culprits = near.intersection(case.bounds.troubles.by_code().get(code, ()))
     names = f" ({', '.join(situation.site.names(culprits))})" if culprits else ""
     return f"It must be awake, as {KEPT_AWAKE[code]}{names}."
 
@@ -82,13 +80,19 @@ def _cause(
         return "cover_asleep", f"It cannot sleep together with {', '.join(site.names(tied))}."
     if not without.covers_area:
         return "coverage", "Without it, part of the area would have no coverage."
-    busiest = ""
-    if without.busiest_ru >= 0:
-        busiest = f"{site.ru_ids[without.busiest_ru]} would be at {without.busiest_load:.0%} load"
     if without.value > chosen.value and policy != "pchac":
-        return "policy", f"{policy} chose to wake it" + (f"; without it, {busiest}." if busiest else ".")
+        return "policy", f"{policy} chose to wake it."
+    facts = []
+    if site.layout.cover[ru]:
+        fullest = max((*site.layout.cover[ru], *site.layout.sector[ru]), key=situation.higher_load)
+        facts.append(f"{site.ru_ids[fullest]} is at {situation.higher_load(fullest):.0%} load")
+    if without.busiest_ru >= 0:
+        facts.append(
+            f"without this cell, {site.ru_ids[without.busiest_ru]} would be at {without.busiest_load:.0%}"
+        )
+    told = f": {'; '.join(facts)}." if facts else "."
     if chosen.sla_met and not without.sla_met:
-        return "sla", "Without it, the SLA would be missed" + (f", and {busiest}." if busiest else ".")
+        return "sla", f"The SLA needs it{told}"
     if without.value > chosen.value:
         return "limit", "It wakes to keep within the site's limits, or to let a neighbour sleep."
-    return "load", f"Without it, {busiest or 'its users would be at risk'}."
+    return "load", f"Its sleep no longer pays for the risk to users{told}"

@@ -9,9 +9,11 @@ from cran_xapp.ran.site import Config, Site
 from cran_xapp.twin.twin import NO_BELIEF, Appraisal
 
 SWITCH_MEMORY_EPOCHS = 128
+# A cover with this many users, or with no count this load, does not fall silent by chance.
+WELL_USED_USERS, WELL_USED_LOAD = 6, 0.15
 # A small site's policies name the same few sets of RUs again and again.
 CACHED_NAMES = 10_000
-_BLANK = Memory(NEVER, NEVER, "2", 0.0, NEVER, frozenset(), [], NO_BELIEF)
+_BLANK = Memory(NEVER, NEVER, "2", 0.0, NEVER, frozenset(), frozenset(), [], NO_BELIEF)
 
 
 def named(site: Site, config: Config) -> Configuration:
@@ -76,6 +78,18 @@ class Replier:
         }
 
 
+def _well_used(situation: Situation, before: frozenset[int]) -> frozenset[int]:
+    """A cover that carries nothing keeps its standing, so that a failure is not forgotten."""
+
+    def is_so(ru: int) -> bool:
+        load, users = situation.ru_load[ru] or 0, situation.ru_users and situation.ru_users[ru]
+        if not (load or users):
+            return ru in before
+        return users >= WELL_USED_USERS if isinstance(users, float) else load >= WELL_USED_LOAD
+
+    return frozenset(filter(is_so, situation.site.sleep_rule.covers))
+
+
 def _remember(situation: Situation, config: Config) -> Memory:
     last, ordered, now_s, case = (
         situation.memory or _BLANK,
@@ -94,5 +108,6 @@ def _remember(situation: Situation, config: Config) -> Memory:
     measured_s = situation.measured_at_s if case else None
     return Memory(
         now_s, last.measured_at_s if measured_s is None else measured_s, split, tdd_dl, knobs_s,
-        asleep, switches, case.twin.belief if case else last.belief,
+        asleep, _well_used(situation, last.well_used) if case else last.well_used, switches,
+        case.twin.belief if case else last.belief,
     )  # fmt: skip

@@ -15,10 +15,10 @@ from cran_xapp.control.memory import Memory, MemoryCodec
 from cran_xapp.control.messages import DecideRequest, Reason
 from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.errors import InputError, quoted, suggest
-from cran_xapp.ran.model import CONGESTED_LOAD
 from cran_xapp.ran.score import Goal
 from cran_xapp.ran.settings import SplitName, Weights
 from cran_xapp.ran.site import Config, Site
+from cran_xapp.ran.sleep import NO_TROUBLES, Troubles
 from cran_xapp.twin.twin import Evidence, Fitted
 
 # A measurement or a reply is valid for this many epochs, but at most for one epoch and this long.
@@ -39,6 +39,7 @@ class Bounds:
     keep_awake: dict[int, str]  # by RU, the code of the reason
     guarded: bool
     knobs_held: bool = False  # the split and the TDD ratio changed a moment ago, so each has one value
+    troubles: Troubles = NO_TROUBLES
 
 
 class Case(NamedTuple):
@@ -88,16 +89,9 @@ class Situation:
     def valid_s(self) -> float:
         return min(VALID_EPOCHS * self.epoch_s, self.epoch_s + MAX_GRACE_S)
 
-    @cached_property
-    def congested(self) -> frozenset[int]:
-        loads = [
-            each
-            for each in (self.ru_load, self.ul_load)
-            if each and max(filter(None, each), default=0) > CONGESTED_LOAD
-        ]
-        return frozenset(
-            ru for each in loads for ru, load in enumerate(each) if load and load > CONGESTED_LOAD
-        )
+    def higher_load(self, ru: int) -> float:
+        """Of downlink and uplink, as measured."""
+        return max(self.ru_load[ru] or 0.0, (self.ul_load and self.ul_load[ru]) or 0.0)
 
     def evidence(self) -> Evidence:
         not_sent = [math.nan] * len(self.ru_load)

@@ -39,25 +39,25 @@ _TDD_MHZ = ((1880, 1920), (2020, 2025), (2300, 100_000))
 _EITHER_MHZ = ((1427, 1518), (1900, 1900), (2010, 2020), (2350, 2360), (2600, 2600), (2620, 2690))
 
 
-class Channel(NamedTuple):
+class RasterChannel(NamedTuple):
     frequency_mhz: float
     duplex: str | None  # None where the band is not known
     lte: bool = False
 
 
-def from_arfcn(number: float) -> Channel:
+def from_arfcn(number: float) -> RasterChannel:
     """An EARFCN or an NR-ARFCN, which never share a downlink number."""
     if number.is_integer():
         for band, (low_mhz, first, last) in _LTE.items():
             if first <= number <= last:
-                return Channel(round(low_mhz + (number - first) / 10, 1), _duplex(band), lte=True)
+                return RasterChannel(round(low_mhz + (number - first) / 10, 1), _duplex(band), lte=True)
         if int(number) in _NR_ARFCNS:
             first, first_mhz, step_mhz = next(part for part in _NR_RASTER if number >= part[0])
-            return Channel(round(first_mhz + (number - first) * step_mhz, 3), None)
+            return RasterChannel(round(first_mhz + (number - first) * step_mhz, 3), None)
     raise InputError(f"{number:.10g} is no downlink EARFCN or NR-ARFCN; give the downlink's")
 
 
-def from_band(name: str) -> Channel:
+def from_band(name: str) -> RasterChannel:
     """The middle of a band such as `B20` or `n78`, or the frequency in a name such as `L1800`."""
     plain = re.sub(r"(?i)(\d+\.?\d*) ?ghz$", lambda ghz: f"{float(ghz[1]) * 1000:.0f}", name)
     plain = re.sub(r"(?<=\d) ?\(.*\)$", "", plain)  # as in B3 (1800)
@@ -65,11 +65,11 @@ def from_band(name: str) -> Channel:
         number, lte = int(found[2]), bool(found[1])
         if number in _LTE:
             low_mhz, first, last = _LTE[number]
-            return Channel(round(low_mhz + (last + 1 - first) / 20, 1), _duplex(number), lte)
+            return RasterChannel(round(low_mhz + (last + 1 - first) / 20, 1), _duplex(number), lte)
         if number in _NR:
-            return Channel(sum(_NR[number]) / 2, "tdd")
+            return RasterChannel(sum(_NR[number]) / 2, "tdd")
         if number >= 400 and number % 50 == 0:
-            return Channel(number, None, lte)
+            return RasterChannel(number, None, lte)
     raise InputError(f"{quoted(name)} tells no frequency; add a column frequency_mhz, earfcn or nr_arfcn")
 
 
@@ -80,7 +80,7 @@ def usual_duplex(frequency_mhz: float) -> str | None:
     return "tdd" if any(low < frequency_mhz <= high for low, high in _TDD_MHZ) else "fdd"
 
 
-def usual_bandwidth_mhz(channel: Channel) -> float:
+def usual_bandwidth_mhz(channel: RasterChannel) -> float:
     return 10 if channel.frequency_mhz < 1000 else 20 if channel.frequency_mhz < 3000 or channel.lte else 100
 
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from cran_xapp.errors import InputError, from_validation, listed, quoted
 from cran_xapp.files import bands
-from cran_xapp.files.bands import Channel
+from cran_xapp.files.bands import RasterChannel
 from cran_xapp.ran.settings import MAX_CARRIERS, Carrier, Radio
 
 _BAND_SPREAD = 1.3  # a band may go by its uplink, as 1700 does for a downlink at 2,150 MHz
@@ -96,14 +96,14 @@ def _carrier(
     return name, Carrier.model_validate(fields)
 
 
-def _channel(row: Stated, options: Stated, alone: bool, assumed: dict[str, dict[str, None]]) -> Channel:
+def _channel(row: Stated, options: Stated, alone: bool, assumed: dict[str, dict[str, None]]) -> RasterChannel:
     """A channel number comes first, as a frequency beside it is often only the band's round name."""
     for number in (row.nr_arfcn, row.earfcn):
         if number is not None:
             return bands.from_arfcn(number)
     for frequency_mhz in (row.frequency_mhz, options.frequency_mhz if alone else None):
         if frequency_mhz is not None:
-            return Channel(frequency_mhz, None)
+            return RasterChannel(frequency_mhz, None)
     # Carrier 1 or 2 is a count, and no band.
     if name := row.band or (row.carrier if not re.fullmatch(r"(?i)l?\d\d?", row.carrier or "") else None):
         with suppress(*[InputError] * alone):
@@ -113,14 +113,14 @@ def _channel(row: Stated, options: Stated, alone: bool, assumed: dict[str, dict[
             ] = None
             return channel
     if options.frequency_mhz is not None and not row.carrier:
-        return Channel(options.frequency_mhz, None)
+        return RasterChannel(options.frequency_mhz, None)
     if not alone:
         subject = f"carrier {quoted(row.carrier)}" if row.carrier else "this row"
         raise InputError(f"{subject} has no frequency; give it a frequency_mhz, earfcn or nr_arfcn")
     frequency_mhz = 1000 * Radio().carrier_ghz
     note = "no frequency is given, so {} is assumed; state it with --frequency-mhz or a column"
     assumed[note][f"{frequency_mhz:g} MHz"] = None
-    return Channel(frequency_mhz, None)
+    return RasterChannel(frequency_mhz, None)
 
 
 def _told_apart(found: set[tuple[str, Carrier]]) -> dict[tuple[str, Carrier], str]:

@@ -1,6 +1,6 @@
 """A decision in the terms that a RAN takes: O1 patches (TS 28.541) and a TDD slot pattern (TS 38.213)."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -28,6 +28,7 @@ class O1Patch(TypedDict):
 
     id: str
     nci: int | None
+    eci: NotRequired[int]  # for an LTE cell
     object: Literal["CESManagementFunction"]
     patch: MergePatch
 
@@ -60,12 +61,16 @@ def with_actuation(reply: DecideReply, site: Site) -> KpmReply:
 
 
 def _patch(site: Site, ru_id: str, control: Control) -> O1Patch:
-    return {
+    ru = site.rus[site.ru_index[ru_id]]
+    patch: O1Patch = {
         "id": ru_id,
-        "nci": site.rus[site.ru_index[ru_id]].nci,
+        "nci": ru.nci,
         "object": "CESManagementFunction",
         "patch": {"attributes": {"energySavingControl": control}},
     }
+    if ru.eci is not None:
+        patch["eci"] = ru.eci
+    return patch
 
 
 def tdd_pattern(tdd_dl: float) -> TddPattern:

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from cran_xapp.errors import quoted
 
 DAY_MINUTES = 1440
+LATE_SHARE = 0.05
 _TIME = r"([01]?[0-9]|2[0-4])(?:[:.h]([0-5][0-9]))?"
 _SPAN = re.compile(rf"{_TIME}\s*(?:-|\N{{EN DASH}}|to)\s*{_TIME}")
 
@@ -55,7 +56,9 @@ SleepHours = Annotated[
 def within_hours(spans: tuple[str, ...], zone: str, start_s: float, length_s: float) -> bool:
     """Whether every minute of an interval is allowed, across clock changes too. Times are Unix seconds."""
     allowed, local = _allowed_minutes(spans), ZoneInfo(zone)
-    minutes = range(int(start_s // 60), -int(-(start_s + length_s) // 60))
+    # A decision comes a moment after its epoch begins, which must not cost the last epoch of the night.
+    end_s = start_s + length_s - min(LATE_SHARE * length_s, 60)
+    minutes = range(int(start_s // 60), -int(-end_s // 60))
     try:
         clocks = [datetime.fromtimestamp(60 * minute, local) for minute in minutes]
     except (OverflowError, ValueError):  # past the calendar's ends

@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 SAME_MAST_M = 30.0
 SAME_DIRECTION_DEG = 25.0
+MAX_SECTOR_M = 100.0  # cells further apart are no cover for each other, whatever their mast is called
 MAX_MAST_RUS = 256
 _NEAREST = 8  # positions that are linked to each, which is enough to join a cluster
 
@@ -25,7 +26,7 @@ class Role(Enum):
     LONE = "lone"  # radiates all round, alone on its mast
 
 
-class Layout(NamedTuple):
+class Masts(NamedTuple):
     """Each field has one entry for each RU."""
 
     mast: NDArray[np.int32]  # numbered from 0 in id order; an indoor cell has one of its own
@@ -49,17 +50,18 @@ def lay_out(
     indoors: NDArray[np.bool_],
     covered_by: Sequence[Sequence[int]],
     id_order: Sequence[int],
-) -> Layout:
+) -> Masts:
     count = len(id_order)
     mast, role = np.empty(count, np.int32), [Role.COVERAGE] * count
     cover: list[tuple[int, ...]] = [()] * count
     sectors: list[tuple[int, ...]] = [()] * count
     azimuths, frequencies = azimuths_deg.tolist(), frequencies_mhz.tolist()
+    places_m = positions_m.tolist()
     for number, rus in enumerate(_masts(positions_m, mast_names, indoors, id_order)):
         if len(rus) > MAX_MAST_RUS:
             raise ValueError(f"rus: {len(rus)} stand on one mast, which may have {MAX_MAST_RUS}; check them")
         mast[rus] = number
-        for sector in _sectors(rus, azimuths, frequencies):
+        for sector in _sectors(rus, azimuths, frequencies, places_m):
             lowest = tuple(ru for ru in sector if frequencies[ru] == frequencies[sector[0]])
             for ru in sector:
                 sectors[ru] = sector
@@ -69,7 +71,7 @@ def lay_out(
                     role[ru] = Role.INDOOR
                 elif len(rus) == 1 and math.isnan(azimuths[ru]):
                     role[ru] = Role.LONE
-    return Layout(mast, tuple(role), tuple(cover), tuple(sectors))
+    return Masts(mast, tuple(role), tuple(cover), tuple(sectors))
 
 
 def _spots(positions_m: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
@@ -106,14 +108,21 @@ def _masts(
     return list(masts.values())
 
 
-def _sectors(rus: list[int], azimuths: list[float], frequencies: list[float]) -> list[tuple[int, ...]]:
+def _sectors(
+    rus: list[int], azimuths: list[float], frequencies: list[float], places_m: list[list[float]]
+) -> list[tuple[int, ...]]:
     """From the lowest carrier up, each cell joins the nearest sector that points its way, or starts one.
 
     Cells with no azimuth form one sector, so that a layer above them counts on all of them.
     """
     sectors: list[list[int]] = []
     for ru in sorted(rus, key=frequencies.__getitem__):
-        turns = [_turn_deg(azimuths[ru], azimuths[sector[0]]) for sector in sectors]
+        turns = [
+            _turn_deg(azimuths[ru], azimuths[first])
+            if math.dist(places_m[ru], places_m[first]) <= MAX_SECTOR_M
+            else math.inf
+            for first, *_ in sectors
+        ]
         if min(turns, default=math.inf) <= SAME_DIRECTION_DEG:
             sectors[turns.index(min(turns))].append(ru)
         else:

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from cran_xapp.errors import quoted, suggest
 from cran_xapp.ran import settings
 from cran_xapp.ran.hours import SleepHours, TimeZone
-from cran_xapp.ran.masts import Layout, lay_out, typical_spacing_m
+from cran_xapp.ran.masts import Masts, lay_out, typical_spacing_m
 from cran_xapp.ran.settings import (
     MAX_CARRIERS,
     MAX_RUS,
@@ -271,7 +271,7 @@ class Site(Section):
         return np.array([ru.height_m == 0 if ru.indoor is None else ru.indoor for ru in self.rus])
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> Masts:
         frequencies_mhz = np.array([carrier.frequency_mhz for carrier in self.carrier_list])[self.carrier_of]
         return lay_out(
             self.positions_m,

@@ -80,6 +80,8 @@ def make_site(data: Mapping[str, Any]) -> Site:
         raise InputError(
             f"this release reads formats 1 and 2, not {quoted(data['version'])}; upgrade cran-xapp", "version"
         )
+    if "notes" in data:
+        raise InputError("unknown field; write a note as a comment, after a #", "notes")
     notes, extends = [], data.get("extends") is not None
     if isinstance(limits := data.get("limits"), dict) and "sleep_on_shared_masts" in limits:
         data = {**data, "limits": {key: limits[key] for key in limits if key != "sleep_on_shared_masts"}}

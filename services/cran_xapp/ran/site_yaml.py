@@ -1,5 +1,12 @@
-"""A site file's bytes as nested lists, mappings and text."""
+"""A site file's bytes as nested lists, mappings and text.
 
+It builds on libyaml's events, as a parser in Python is slow on a city's file. Scalars stay text,
+so `mnc: 01` and `id: 007` keep their zeros, and a key with no value is left out.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 import yaml
@@ -7,30 +14,18 @@ import yaml
 from cran_xapp.errors import InputError, quoted
 
 MAX_DEPTH = 16
-
-
-class _Loader(yaml.CBaseLoader):
-    """Keeps scalars as text, so `mnc: 01` and `id: 007` keep their zeros. A key with no value is left out."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping: dict[str, Any] = {}
-        for key, value in node.value:
-            if key.id != "scalar" or key.value in mapping:
-                problem = (
-                    f"found duplicate key {quoted(key.value)}" if key.id == "scalar" else "a key is no name"
-                )
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            if value.id != "scalar":
-                mapping[key.value] = self.construct_object(value, deep)
-            else:  # in quotes, `null` is text
-                mapping[key.value] = value.value if value.style or value.value not in ("~", "null") else ""
-        return {key: value for key, value in mapping.items() if value != ""}
+# libyaml wants a space in `{key:}`, which YAML 1.2 does not.
+_BARE_COLON = re.compile(rb"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*')|:(?=[,}])""")
 
 
 def parse_site(content: bytes) -> dict[str, Any]:
     try:
-        _check_depth(content)
-        data = yaml.load(content, _Loader)
+        events = yaml.parse(_BARE_COLON.sub(lambda found: found[1] or b": ", content), yaml.CBaseLoader)
+        documents = [
+            _value(next(events), events, {}, 0)
+            for event in events
+            if isinstance(event, yaml.DocumentStartEvent)
+        ]
     except yaml.MarkedYAMLError as error:
         problem = " ".join(str(error.problem).split())[:200]
         if any(blank in content for blank in (b"\t", "\N{NO-BREAK SPACE}".encode())):
@@ -39,15 +34,42 @@ def parse_site(content: bytes) -> dict[str, Any]:
         raise InputError(f"line {line}: not valid YAML: {problem}") from None
     except yaml.YAMLError:
         raise InputError("not UTF-8 text; save the file as UTF-8") from None
-    if not isinstance(data, dict):
-        raise InputError("expected settings such as `name:` and `rus:`; see docs/site-file.md")
-    return data
+    if len(documents) != 1 or not isinstance(documents[0], dict):
+        raise InputError("expected settings such as `name:` and `rus:`, for one site; see docs/site-file.md")
+    return documents[0]
 
 
-def _check_depth(content: bytes) -> None:
-    """The loader recurses in C, where a file of brackets would overflow the stack."""
-    depth = 0
-    for event in yaml.parse(content, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise InputError("nested in a way that no site file is; see docs/site-file.md")
+def _value(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: int) -> Any:
+    """The value that `event` starts."""
+    value: Any
+    if isinstance(event, yaml.ScalarEvent):
+        value = event.value if event.style or event.value not in ("~", "null") else ""
+    elif isinstance(event, yaml.AliasEvent):
+        if event.anchor not in anchors:
+            raise _invalid(event, f"found undefined alias {quoted(event.anchor)}")
+        return anchors[event.anchor]
+    elif depth == MAX_DEPTH:
+        raise InputError("nested in a way that no site file is; see docs/site-file.md")
+    elif isinstance(event, yaml.SequenceStartEvent):
+        value = [_value(each, events, anchors, depth + 1) for each in _until_end(events)]
+    else:
+        value = {}
+        for each in _until_end(events):
+            key = _value(each, events, anchors, depth + 1)
+            if not isinstance(key, str) or key in value:
+                raise _invalid(
+                    each, f"found duplicate key {quoted(key)}" if isinstance(key, str) else "a key is no name"
+                )
+            value[key] = _value(next(events), events, anchors, depth + 1)
+        value = {key: inner for key, inner in value.items() if inner != ""}
+    if event.anchor:
+        anchors[event.anchor] = value
+    return value
+
+
+def _until_end(events: Iterator[Any]) -> Iterator[Any]:
+    return takewhile(lambda event: not isinstance(event, yaml.CollectionEndEvent), events)
+
+
+def _invalid(event: Any, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)

@@ -16,7 +16,31 @@ if TYPE_CHECKING:
 
 # Below this share of the cells, an operator will wonder why so little is saved.
 FEW_MAY_SLEEP = 0.2
-_NOBODY: frozenset[int] = frozenset()
+
+
+class Troubles(NamedTuple):
+    """What the counters say of some RUs."""
+
+    unavailable: Collection[int] = ()
+    unmeasured: Collection[int] = ()
+    asleep: Collection[int] = ()  # in the measurement, or in a proposal
+    silent: Collection[int] = ()  # covers that were well used and now carry nothing, so may have failed
+    busy: Collection[int] = ()
+    congested: Collection[int] = ()
+    beside_congested: Collection[int] = ()
+
+    def by_code(self) -> dict[str, Collection[int]]:
+        """The RUs that are no use as a cover, by the code of the reason; the gravest last."""
+        return {
+            "cover_asleep": self.asleep,
+            "cover_silent": self.silent,
+            "cover_congested": self.congested,
+            "cover_unmeasured": self.unmeasured,
+            "cover_unavailable": self.unavailable,
+        }
+
+
+NO_TROUBLES = Troubles()
 
 
 class Ties(NamedTuple):
@@ -37,6 +61,7 @@ class SleepRule:
         for ru in self.candidates:
             for cover in layout.cover[ru]:
                 self._dependants.setdefault(cover, []).append(ru)
+        self.covers = tuple(self._dependants)
         self.has_ties = any(cover not in self.never for cover in self._dependants)
 
     def ties(self, ru: int) -> list[int]:
@@ -56,45 +81,31 @@ class SleepRule:
         return Ties(np.array([other for own in ties for other in own], np.int32), first)
 
     def must_wake(
-        self,
-        interval_s: tuple[float, float] | None = None,
-        unavailable: Collection[int] = _NOBODY,
-        unmeasured: Collection[int] = _NOBODY,
-        congested: Collection[int] = _NOBODY,
-        beside_congested: Collection[int] = _NOBODY,
-        asleep: Collection[int] = _NOBODY,
+        self, interval_s: tuple[float, float] | None = None, seen: Troubles = NO_TROUBLES
     ) -> dict[int, str]:
-        """The RUs that may not sleep, each with the code of the reason.
+        """The RUs that may not sleep, each with the code of the reason. An unavailable RU is never listed.
 
-        `interval_s` is the start and length of the time in question. `asleep` are those that are to sleep:
-        a cell stays up if its cover is among them. An unavailable RU is never listed.
+        `interval_s` is the start and length of the time in question.
         """
         site, awake = self._site, {}
-        if (
-            interval_s
-            and site.sleep_hours
-            and not within_hours(site.sleep_hours, site.time_zone or "", *interval_s)
-        ):
+        hours, zone = site.sleep_hours, site.time_zone
+        if interval_s and hours and zone and not within_hours(hours, zone, *interval_s):
             awake = dict.fromkeys(self.candidates, "sleep_hours")
         # A congested cell may hold the users of any sleeper around it, and no counter tells whose they are.
-        awake |= dict.fromkeys(beside_congested, "neighbour_congested")
-        for ru in congested:
-            # Any carrier of a sector may be where the users of a sleeping one have gone.
+        awake |= dict.fromkeys(seen.beside_congested, "neighbour_congested")
+        for ru in seen.congested:
             awake |= dict.fromkeys(site.layout.sector[ru], "cover_congested")
-        troubles = (
-            (asleep, "asleep"),
-            (congested, "congested"),
-            (unmeasured, "unmeasured"),
-            (unavailable, "unavailable"),
-        )
-        for covers, trouble in troubles if self._dependants else ():
+        for code, covers in seen.by_code().items() if self._dependants else ():
             for cover in covers:
-                if trouble != "asleep" or not (cover in awake or cover in self.never):
-                    awake |= dict.fromkeys(self._dependants.get(cover, ()), f"cover_{trouble}")
+                dependants = self._dependants.get(cover, [])
+                if code == "cover_silent":
+                    # A cover is often idle under a layer that is up, so then that layer is enough.
+                    dependants = [ru for ru in dependants if ru not in seen.asleep][:1] or dependants
+                awake |= dict.fromkeys(dependants, code)
         awake |= (
-            dict.fromkeys(congested, "congested") | self.never | dict.fromkeys(unmeasured, "not_measured")
+            dict.fromkeys(seen.busy, "busy") | self.never | dict.fromkeys(seen.unmeasured, "not_measured")
         )
-        for ru in unavailable:
+        for ru in seen.unavailable:
             awake.pop(ru, None)
         return awake
 

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from cran_xapp.control.policies.contract import Contract
-from cran_xapp.control.policies.features import Layout
+from cran_xapp.control.policies.features import FeatureSet
 from cran_xapp.ran.model import Flags, Floats, Singles
 from cran_xapp.ran.site import Site
 from cran_xapp.ran.site_file import load_site
@@ -38,7 +38,7 @@ class CranEnv(gymnasium.Env[Singles, SupportsInt]):
     def __init__(
         self,
         site: Site | Path | str | None = None,
-        preset: Layout = "default",
+        preset: FeatureSet = "default",
         preferences: bool = False,
         users: tuple[int, int] | None = None,
         render_mode: None = None,
@@ -68,7 +68,7 @@ class CranVectorEnv(VectorEnv[Singles, NDArray[Any], NDArray[Any]]):
         self,
         num_envs: int = 1,
         site: Site | Path | str | None = None,
-        preset: Layout = "default",
+        preset: FeatureSet = "default",
         preferences: bool = False,
         users: tuple[int, int] | None = None,
         render_mode: None = None,

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cran_xapp.control.policies.actions import ActionGrid
 from cran_xapp.control.policies.contract import Contract
-from cran_xapp.control.policies.features import Encoder, Layout
+from cran_xapp.control.policies.features import Encoder, FeatureSet
 from cran_xapp.errors import InputError, quoted
 from cran_xapp.ran.model import Flags, Floats, Singles
 from cran_xapp.ran.network import Network, awake_flags
@@ -34,7 +34,7 @@ FROM_BASELINE, FROM_ANYWHERE = 0.25, 0.25
 
 class Episodes:
     def __init__(
-        self, site: Site, count: int, preset: Layout, preferences: bool, users: tuple[int, int] | None
+        self, site: Site, count: int, preset: FeatureSet, preferences: bool, users: tuple[int, int] | None
     ) -> None:
         if preset not in EPOCHS:
             raise InputError(f"use default or paper, not {quoted(preset)}", "preset")

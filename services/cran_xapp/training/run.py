@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from cran_xapp.control.policies.contract import Contract
-from cran_xapp.control.policies.features import Layout
+from cran_xapp.control.policies.features import FeatureSet
 from cran_xapp.control.policies.learned import LearnedPolicy
 from cran_xapp.ran.model import Singles
 from cran_xapp.ran.site import Site
@@ -36,7 +36,9 @@ class Trained:
             return [output.numpy() for output in self.network(torch.tensor(observations))]
 
 
-def settings_for(algorithm: str, site: Site, preset: Layout = "default", steps: int | None = None) -> Budget:
+def settings_for(
+    algorithm: str, site: Site, preset: FeatureSet = "default", steps: int | None = None
+) -> Budget:
     settings: Budget = TRAINERS[algorithm].PAPER
     if preset != "paper":
         settings = TRAINERS[algorithm].Settings()
@@ -50,7 +52,7 @@ def train(
     algorithm: str,
     site: Site,
     seed: int = 0,
-    preset: Layout = "default",
+    preset: FeatureSet = "default",
     settings: Budget | None = None,
     users: tuple[int, int] | None = None,
     on_step: Callable[[float], None] = lambda mean_score: None,

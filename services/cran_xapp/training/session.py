@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.policies.features import Layout
+from cran_xapp.control.policies.features import FeatureSet
 from cran_xapp.control.policies.models import load_model
 from cran_xapp.ran.site import Site
 from cran_xapp.sim.measure import Player, in_process, play, summarise
@@ -34,7 +34,7 @@ def run_session(
     site: Site,
     paths: Mapping[str, Path],
     seed: int,
-    preset: Layout,
+    preset: FeatureSet,
     steps: int | None,
     force: bool,
     as_json: bool,
@@ -60,7 +60,7 @@ def run_session(
 
 
 def _train_with_progress(
-    algorithm: str, site: Site, seed: int, preset: Layout, steps: int | None, notes: Console
+    algorithm: str, site: Site, seed: int, preset: FeatureSet, steps: int | None, notes: Console
 ) -> Trained:
     settings = settings_for(algorithm, site, preset, steps)
     columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())

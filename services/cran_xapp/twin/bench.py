@@ -209,6 +209,12 @@ def turn(model: Model, bench: Bench, split72: bool, tdd_dl: float) -> None:
 
 
 @inner
+def higher_load(model: Model, air: Air, ru: Index) -> float:
+    """Of downlink and uplink."""
+    return float(max(air.cells[ru].load, uplink_load(air.cells[ru], air.rates[model.carrier[ru]])))
+
+
+@inner
 def uncovers(bench: Bench) -> bool:
     """Whether the trial's RUs cover too little of the area."""
     return bool(bench.cover.sums[AS_MODELLED] > bench.max_hole_m2)
@@ -379,6 +385,6 @@ def appraise(
     go_to(packed[0], bench, awake, split72, tdd_dl, repair)
     verdict, busiest = attempt(packed[0], tuning[0], bench, goal, levels, np.bool_(True), -np.inf), 0.0
     keep(bench)
-    for cell in bench.trial.cells:
-        busiest = max(busiest, cell.load)
+    for ru in range(packed[0].n_rus):
+        busiest = max(busiest, higher_load(packed[0], bench.trial, ru))
     return verdict, busiest, not uncovers(bench)

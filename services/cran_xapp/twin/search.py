@@ -6,10 +6,22 @@ import numpy as np
 
 from cran_xapp.ran.jit import Box, allocating, entry, inner
 from cran_xapp.ran.model import Flags, Floats, Index, Ints, Model, Record, Records, Truth
-from cran_xapp.ran.score import Goal, meets_sla, sla_penalty, weighs_service
+from cran_xapp.ran.score import Goal, Kpis, meets_sla, sla_penalty, weighs_service
 from cran_xapp.ran.sleep import Ties
 from cran_xapp.ran.worklist import members
-from cran_xapp.twin.bench import AVAILABLE, Bench, attempt, flip, go_to, keep, turn, uncovers, undo
+from cran_xapp.twin.bench import (
+    AVAILABLE,
+    KEPT,
+    TRIAL,
+    Bench,
+    attempt,
+    flip,
+    go_to,
+    keep,
+    turn,
+    uncovers,
+    undo,
+)
 
 # Why an RU that PCHAC would rather sleep stays awake.
 FREE, KEPT_AWAKE, TOO_MANY, NEEDED_FOR_COVER, TIED = range(5)
@@ -51,9 +63,14 @@ class _Climb(NamedTuple):
     neighbours: Ints
     due: Flags  # (2, RUs + 1): worth trying again, alone and in a swap
     value: Floats  # (1,): of the kept configuration
-    miss_margin: float  # what a sleep beside a busy cell must gain while the SLA is missed
+    shortfall: Floats  # (2,): the SLA's penalty if it is missed, for the kept configuration and the trial
     busy_load: float
     asleep: Ints  # (1,): how many, unavailable ones aside
+
+
+@inner
+def _shortfall(kpis: Kpis, goal: Goal) -> float:
+    return 0.0 if meets_sla(kpis, goal) else sla_penalty(kpis, goal)
 
 
 @inner
@@ -61,7 +78,14 @@ def _gain(model: Model, tuning: Record, bench: Bench, climb: _Climb, cost: float
     """What the trial gains on the kept configuration, less the cost of going there."""
     goal, to_beat = climb.goal, climb.value[0] + cost + 1e-12
     verdict = attempt(model, tuning, bench, goal, climb.moves.mec_fractions, weighs_service(goal), to_beat)
+    climb.shortfall[TRIAL] = _shortfall(verdict.kpis, goal)
     return float(verdict.value - to_beat)
+
+
+@inner
+def _keep(bench: Bench, climb: _Climb, rise: float) -> None:
+    climb.value[0], climb.shortfall[KEPT] = climb.value[0] + rise, climb.shortfall[TRIAL]
+    keep(bench)
 
 
 @inner
@@ -103,16 +127,17 @@ def _try_switch(
     cost += _flip(model, bench, climb, ru)
     sleeps = not bench.trial.cells[ru].awake
     gain, more_asleep = _gain(model, tuning, bench, climb, cost), (1 if sleeps else -1) - int(woken >= 0)
-    if sleeps and 0 < gain <= climb.miss_margin and _touches_busy(bench, climb):
+    # The twin's error grows with an overload, so a sleep beside it must gain more.
+    if sleeps and 0 < gain <= tuning.miss_doubt * climb.shortfall[KEPT] and _touches_busy(bench, climb):
         gain = 0.0
     obstacle = _obstacle(bench, climb, ru, more_asleep) if sleeps and gain > 0 else FREE
     if woken < 0:
         climb.moves.rus[ru].obstacle = obstacle
     if take and gain > 0 and obstacle == FREE:
-        climb.value[0], climb.asleep[0] = climb.value[0] + gain + cost, climb.asleep[0] + more_asleep
+        climb.asleep[0] += more_asleep
         for other in members(bench.fit.agenda.touched_rus):
             climb.due[ALONE, other] = climb.due[SWAPPED, other] = True
-        keep(bench)
+        _keep(bench, climb, gain + cost)
     else:
         undo(bench)
     return gain if obstacle == FREE else -np.inf
@@ -178,8 +203,7 @@ def _improve_knobs(model: Model, tuning: Record, bench: Bench, climb: _Climb) ->
                     moves.knobs[knob] -= step
                     undo(bench)
                     break
-                climb.value[0] += gain + cost
-                keep(bench)
+                _keep(bench, climb, gain + cost)
                 improved = stepped = True
             if stepped:
                 break
@@ -199,23 +223,14 @@ def search(box: Box, goal: Goal, moves: Moves) -> float:
     )
     for ru in range(model.n_rus):
         asleep[0] += bench.roles[AVAILABLE, ru] and not awake[ru]
-    start = attempt(model, tuning, bench, goal, moves.mec_fractions, weighs_service(goal), -np.inf)
-    keep(bench)
-    # The twin's error grows with an overload, so a sleep must then gain more.
-    margin = 0.0 if meets_sla(start.kpis, goal) else tuning.miss_doubt * sla_penalty(start.kpis, goal)
     busiest = 0.0
     for cell in bench.fitted:
         busiest = max(busiest, cell.load)
-    climb = _Climb(
-        goal,
-        moves,
-        neighbours,
-        np.ones((2, model.n_rus + 1), np.bool_),
-        np.full(1, start.value),
-        margin,
-        busiest / 2,
-        asleep,
-    )
+    due = np.ones((2, model.n_rus + 1), np.bool_)
+    climb = _Climb(goal, moves, neighbours, due, np.zeros(1), np.zeros(2), busiest / 2, asleep)
+    start = attempt(model, tuning, bench, goal, moves.mec_fractions, weighs_service(goal), -np.inf)
+    climb.value[0], climb.shortfall[KEPT] = start.value, _shortfall(start.kpis, goal)
+    keep(bench)
     for _ in range(MAX_SWEEPS):
         if _improve_knobs(model, tuning, bench, climb):
             climb.due[:] = True

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from cran_xapp.api.a1.ledger import Ledger, Record
+from cran_xapp.api.a1.ledger import Ledger, StoredPolicy
 from cran_xapp.api.a1.store import TIMEOUT_S, Store, StoreDownError
 from cran_xapp.api.logs import log
 from cran_xapp.api.metrics import Metrics
@@ -90,7 +90,7 @@ class Book:
         self.trouble = trouble and StoreDownError(str(trouble))  # with no traceback to keep frames alive
         self._metrics.store_up.set(trouble is None)
 
-    def _compile(self, records: dict[str, Record]) -> None:
+    def _compile(self, records: dict[str, StoredPolicy]) -> None:
         entries: dict[tuple[str, str], Entry] = {}
         demands: defaultdict[str, list[tuple[str, Demand]]] = defaultdict(list)
         for key, (_, text) in sorted(item for item in records.items() if item[1].text):

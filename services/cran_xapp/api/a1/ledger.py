@@ -21,7 +21,7 @@ KEPT_DELETIONS = 1000
 ATTEMPTS = 100
 
 
-class Record(NamedTuple):
+class StoredPolicy(NamedTuple):
     stamp: int  # higher than any before it
     text: str  # the policy's JSON; empty once deleted
 
@@ -32,7 +32,7 @@ class Ledger:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._revision: str | None = None
-        self.records: dict[str, Record] = {}  # replaced, never changed in place
+        self.records: dict[str, StoredPolicy] = {}  # replaced, never changed in place
 
     def sync(self) -> None:
         for _ in range(ATTEMPTS):
@@ -65,7 +65,7 @@ class Ledger:
             elif not existed:
                 return False
             stamp = max([time.time_ns(), *(record.stamp + 1 for record in self.records.values())])
-            if self._commit(self._revision, self.records, {key: Record(stamp, text)}):
+            if self._commit(self._revision, self.records, {key: StoredPolicy(stamp, text)}):
                 return existed
         raise self._contended()
 
@@ -75,7 +75,9 @@ class Ledger:
             limits = f"{MAX_POLICIES:,} policies or {MAX_TOTAL_BYTES:,} bytes"
             raise RefusalError(507, f"the store is at its limit of {limits}; delete a policy first")
 
-    def _commit(self, revision: str | None, stored: Mapping[str, Record], new: dict[str, Record]) -> bool:
+    def _commit(
+        self, revision: str | None, stored: Mapping[str, StoredPolicy], new: dict[str, StoredPolicy]
+    ) -> bool:
         records, new_revision = {**stored, **new}, uuid.uuid4().hex
         changes: dict[str, str | None] = {key: f"{each.stamp} {each.text}" for key, each in new.items()}
         for key in _deletions(records)[:-KEPT_DELETIONS]:
@@ -86,7 +88,7 @@ class Ledger:
         self._revision, self.records = new_revision, records
         return True
 
-    def _read(self) -> tuple[str | None, dict[str, Record]]:
+    def _read(self) -> tuple[str | None, dict[str, StoredPolicy]]:
         stored, where = self._store.read(), f"the policy store {self._store.name}"
         revision, version = stored.pop(REVISION, None), stored.pop(FORMAT, str(FORMAT_VERSION))
         if version != str(FORMAT_VERSION):
@@ -99,13 +101,13 @@ class Ledger:
             stamp, _, text = value.partition(" ")
             if not stamp.isdecimal():
                 raise UnusableStoreError(f"{where} has a damaged record {quoted(key)}; remove it")
-            records[key] = Record(int(stamp), text)
+            records[key] = StoredPolicy(int(stamp), text)
         return revision, records
 
     def _contended(self) -> StoreDownError:
         return StoreDownError(f"the policy store {self._store.name} is busy with other writes")
 
 
-def _deletions(records: Mapping[str, Record]) -> list[str]:
+def _deletions(records: Mapping[str, StoredPolicy]) -> list[str]:
     """Their keys, oldest first."""
     return sorted((key for key, record in records.items() if not record.text), key=records.__getitem__)

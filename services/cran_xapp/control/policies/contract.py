@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, Json, ValidationError
 from pydantic_core import to_json
 
 from cran_xapp.control.policies.actions import ActionGrid
-from cran_xapp.control.policies.features import Encoder, Layout
+from cran_xapp.control.policies.features import Encoder, FeatureSet
 from cran_xapp.errors import CranError, from_validation, quoted
 from cran_xapp.ran.site import Site
 
@@ -59,7 +59,7 @@ class Metadata(BaseModel):
     """Format 1, without the keys' prefix."""
 
     fingerprint: str
-    features: Layout
+    features: FeatureSet
     preferences: bool
     sleep_sets: Json[Annotated[list[_Mask], Field(min_length=1, max_length=65_536)] | None]
     training: Json[dict[str, Any]]

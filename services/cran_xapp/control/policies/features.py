@@ -13,7 +13,7 @@ from cran_xapp.ran.model import Flags, Floats, Singles
 from cran_xapp.ran.settings import Weights
 from cran_xapp.ran.site import Config, Site
 
-Layout = Literal["default", "paper"]
+FeatureSet = Literal["default", "paper"]
 # Training covers this many, and a larger count is read as this.
 MAX_USERS_PER_RU = 40
 _WEIGHTS = struct.Struct("4f")
@@ -27,7 +27,7 @@ class Encoder:
     With `preferences`, the profit, latency, energy and fronthaul weights follow.
     """
 
-    def __init__(self, site: Site, layout: Layout = "default", preferences: bool = False) -> None:
+    def __init__(self, site: Site, layout: FeatureSet = "default", preferences: bool = False) -> None:
         self.layout, self.preferences = layout, preferences
         self._order = list(site.id_order)
         self._reordered = self._order != sorted(self._order)
