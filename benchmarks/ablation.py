@@ -28,8 +28,7 @@ OFF = {
     "max_lean": {"max_lean": 0},
     "density_spread": {"density_spread": 0},
     "capacity_gain": {"capacity_gain": 0},
-    "user_gain, airtime_gain": {"user_gain": 1, "airtime_gain": 1, "fall_gain": 1},
-    "fall_gain": {"fall_gain": 1},
+    "user_gain, airtime_gain": {"user_gain": 1, "airtime_gain": 1},
     "drift": {"drift": 0},
     "ramp": {"ramp": 0},
     "late_drift": {"late_drift": 0},
@@ -37,9 +36,7 @@ OFF = {
     "turnover_lumps": {"turnover_lumps": 0},
     "unrest_gain": {"unrest_gain": 0},
     "uplink_doubt, uplink_distrust": {"uplink_doubt": 0, "uplink_distrust": 0},
-    "overload_weight": {"overload_weight": 0},
     "hole_weight": {"hole_weight": 0},
-    "swaps": {"swaps": 0},
     "tolerance": {"tolerance": 0.001},
     "woken_neighbours": {"woken_neighbours": 0},
     "miss_doubt": {"miss_doubt": 0},
@@ -86,6 +83,7 @@ class Trial:
         found = {
             "saved": 1 - sum(each.kpis.power_w for each in own) / sum(each.kpis.power_w for each in baseline),
             "harmed": np.average([each.kpis.harmed_share for each in own], weights=users),
+            "uncovered": np.average([each.kpis.uncovered_share for each in own], weights=users),
             "switches": sum(step.switches for step in steps)
             / len(self.runs)
             / len(self.site.sleep_rule.candidates),
@@ -117,7 +115,7 @@ def trials(seeds):
         "crowded": (Trial(reference, "steady", few, crowded), "switches"),
         "town": (Trial(town_site(), "day", few), "saved", "harmed", "switches"),
         "hourly": (Trial(town_site(), "day", few, {"epoch_s": 3600, "epochs": 24}), "saved", "harmed"),
-        "omni": (Trial(omni, "day", few), "saved", "harmed"),
+        "omni": (Trial(omni, "day", few), "saved", "harmed", "uncovered"),
     }
 
 
@@ -130,7 +128,7 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=5000)
     args = parser.parse_args()
     all_trials = trials(range(args.first_seed, args.first_seed + args.seeds))
-    formats = {"switches": ".2f", "harmed": ".2%"}
+    formats = {"switches": ".2f", "harmed": ".2%", "uncovered": ".3%"}
     print(
         "| Turned off |",
         " | ".join(f"{name} {key}" for name, (_, *keys) in all_trials.items() for key in keys),

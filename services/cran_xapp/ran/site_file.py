@@ -35,7 +35,7 @@ _OWN_DEFAULTS: dict[str, dict[str, Any]] = {
     "power": dict.fromkeys(("baseband_split2_w", "baseband_split72_w", "user_w", "user_mec_w"), 0),
     "prices": dict.fromkeys(("fixed_usd_ru_h", "du_usd_ru_h", "mec_usd_user_h"), 0),
     "sla": dict.fromkeys(("p95_latency_ms", "fronthaul_usd_ru_h", "served_fraction"))
-    | {"harmed_share": 0.02, "harm_penalty": 40},
+    | {"harmed_share": 0.02, "harm_penalty": 35},
     "pchac": {"switch_cost": 0.2, "reversal_cost": 0.6},
 }
 _COMPUTE = ("cloud_ms", "cloud_tasks_per_ru_s", "edge_ms", "mec_tasks_per_ru_s", "mec_ms")

@@ -29,7 +29,7 @@ ACCOUNT = np.dtype(
 @entry
 def account(box: Box, goal: Goal, levels: Floats, rus: Ints, accounts: Records) -> None:
     """Switches each of `rus` in turn, from the configuration that `appraise` kept, and takes it back."""
-    packed, tunings, _, bench = box.content
+    packed, tunings, bench = box.content
     for ru, own in zip(rus, accounts):  # noqa: B905 (numba's zip takes no `strict`)
         flip(packed[0], bench, ru)
         verdict = attempt(packed[0], tunings[0], bench, goal, levels, np.bool_(True), -np.inf)

@@ -33,7 +33,6 @@ from cran_xapp.twin.risk import (
     USER_DRIFT,
     best_offload,
     harm_chance,
-    hidden_cost,
     kpis_at,
     miss_chance,
     outlook_of,
@@ -131,7 +130,7 @@ def open_bench(
         users, user_drift, max_hole_m2, lost_anyway, ground.miss_cost,
     )  # fmt: skip
     return (
-        Box((ground.model, ground.tuning, points.neighbours, bench)),
+        Box((ground.model, ground.tuning, bench)),
         fit.log_demand,
         fit.log_demand_variance,
     )
@@ -248,7 +247,7 @@ def _copy_tally(source: Record, target: Record, scale: float) -> None:
     target.connected, target.served = scale * source.connected, scale * source.served
     target.served_ms, target.fronthaul_gbps = scale * source.served_ms, scale * source.fronthaul_gbps
     target.harmed, target.harmed_squares = scale * source.harmed, scale * source.harmed_squares
-    target.overload, target.stranded = scale * source.overload, scale * source.stranded
+    target.stranded = scale * source.stranded
     for at in range(BINS):
         target.latency[at] = scale * source.latency[at]
 
@@ -316,7 +315,7 @@ def attempt(
         own = kpis_at(model, outlook, level, twin * bench.user_drift)
         if twin == 0:
             kpis, risk = own, harm_chance(fitted, outlook.delivery, goal)
-            value -= hidden_cost(tuning, fitted, outlook.delivery, goal)
+            value -= goal.harm_price * tuning.hole_weight * lost / max(bench.users, 1.0)
             value -= 0.0 if meets_sla(kpis, goal) else SLA_PREFERENCE
         chance = (
             miss_chance(model, tally, outlook.delivery, own, level, goal) if weighs_service(goal) else 0.0
@@ -381,7 +380,7 @@ def appraise(
     box: Box, goal: Goal, awake: Flags, split72: bool, tdd_dl: float, levels: Floats, repair: bool
 ) -> tuple[Verdict, float, bool]:
     """Goes to a configuration and keeps it. Also returns its busiest load, and whether it covers the area."""
-    packed, tuning, _, bench = box.content
+    packed, tuning, bench = box.content
     go_to(packed[0], bench, awake, split72, tdd_dl, repair)
     verdict, busiest = attempt(packed[0], tuning[0], bench, goal, levels, np.bool_(True), -np.inf), 0.0
     keep(bench)

@@ -106,11 +106,9 @@ def _match_total(tuning: Record, links: Links, connected: float, cells: Records)
 
 
 @inner
-def _follow(
-    tuning: Record, gain: float, quarters: float, expected: float, seen: float, variance: float
-) -> float:
+def _follow(gain: float, quarters: float, expected: float, seen: float, variance: float) -> float:
     """Moves from the expected toward the seen: by `gain` each quarter, and by all that is beyond chance."""
-    kept = (1 - gain * (tuning.fall_gain if seen < expected else 1.0)) ** quarters
+    kept = (1 - gain) ** quarters
     doubted = kept * min(abs(seen - expected), CHANCE_DEVIATIONS * math.sqrt(variance))
     return float(seen - math.copysign(doubted, seen - expected))
 
@@ -123,12 +121,10 @@ def forecast(tuning: Record, cell: Record, cost: float, trend: float, quarters: 
     `trend` first scales to the site's total.
     """
     expected, airtime = trend * cell.expected, user_airtime(cell, cost)
-    users = _follow(tuning, tuning.user_gain, quarters, expected, cell.users, expected + 1)
+    users = _follow(tuning.user_gain, quarters, expected, cell.users, expected + 1)
     if cell.users >= 1:
         variance = tuning.airtime_spread / cell.users * airtime**2
-        cell.load = users * _follow(
-            tuning, tuning.airtime_gain, quarters, airtime, cell.load / cell.users, variance
-        )
+        cell.load = users * _follow(tuning.airtime_gain, quarters, airtime, cell.load / cell.users, variance)
     else:
         cell.load += max(users - cell.users, 0.0) * airtime
     cell.users = users

@@ -116,11 +116,3 @@ def harm_chance(tally: Record, delivery: Delivery, goal: Goal) -> float:
         return 0.0
     lump = max(tally.harmed_squares / delivery.harmed, 1.0)
     return poisson_exceeds(delivery.harmed / lump, goal.harmed_share * delivery.users / lump)
-
-
-@inner
-def hidden_cost(tuning: Record, tally: Record, delivery: Delivery, goal: Goal) -> float:
-    """The one price on overload and holes: harm counts a user once, however full the cell, and takes a lost
-    connection for no worse than a slow one."""
-    extra_users = tuning.overload_weight * tally.overload + tuning.hole_weight * delivery.uncovered
-    return float(goal.harm_price * extra_users / max(delivery.users, 1.0))

@@ -27,7 +27,6 @@ from cran_xapp.twin.bench import (
 FREE, KEPT_AWAKE, TOO_MANY, NEEDED_FOR_COVER, TIED = range(5)
 KNOB_CHANGE_COST = 0.001
 MAX_SWEEPS = 5
-ALONE, SWAPPED = range(2)
 
 MOVE = np.dtype(
     [
@@ -60,8 +59,7 @@ class Moves(NamedTuple):
 class _Climb(NamedTuple):
     goal: Goal
     moves: Moves
-    neighbours: Ints
-    due: Flags  # (2, RUs + 1): worth trying again, alone and in a swap
+    due: Flags  # (RUs + 1,): worth trying again
     value: Floats  # (1,): of the kept configuration
     shortfall: Floats  # (2,): the SLA's penalty if it is missed, for the kept configuration and the trial
     busy_load: float
@@ -105,7 +103,7 @@ def _touches_busy(bench: Bench, climb: _Climb) -> bool:
 
 
 @inner
-def _obstacle(bench: Bench, climb: _Climb, ru: Index, more_asleep: Index) -> int:
+def _obstacle(bench: Bench, climb: _Climb, ru: Index) -> int:
     """What forbids the RU's sleep, which the trial already holds."""
     moves = climb.moves
     if moves.rus[ru].keep_awake:
@@ -113,30 +111,26 @@ def _obstacle(bench: Bench, climb: _Climb, ru: Index, more_asleep: Index) -> int
     for other in moves.ties.rus[moves.ties.first[ru] : moves.ties.first[ru + 1]]:
         if bench.roles[AVAILABLE, other] and not bench.trial.cells[other].awake:
             return TIED
-    if climb.asleep[0] + more_asleep > moves.max_asleep:
+    if climb.asleep[0] >= moves.max_asleep:
         return TOO_MANY
     return NEEDED_FOR_COVER if uncovers(bench) else FREE
 
 
 @inner
-def _try_switch(
-    model: Model, tuning: Record, bench: Bench, climb: _Climb, ru: Index, woken: Index, take: Truth
-) -> float:
-    """The gain from switching an RU, after waking another unless `woken` is -1. `take` keeps a gain."""
-    cost = _flip(model, bench, climb, woken) if woken >= 0 else 0.0
-    cost += _flip(model, bench, climb, ru)
+def _try_switch(model: Model, tuning: Record, bench: Bench, climb: _Climb, ru: Index, take: Truth) -> float:
+    """The gain from switching an RU. `take` keeps a gain."""
+    cost = _flip(model, bench, climb, ru)
     sleeps = not bench.trial.cells[ru].awake
-    gain, more_asleep = _gain(model, tuning, bench, climb, cost), (1 if sleeps else -1) - int(woken >= 0)
+    gain = _gain(model, tuning, bench, climb, cost)
     # The twin's error grows with an overload, so a sleep beside it must gain more.
     if sleeps and 0 < gain <= tuning.miss_doubt * climb.shortfall[KEPT] and _touches_busy(bench, climb):
         gain = 0.0
-    obstacle = _obstacle(bench, climb, ru, more_asleep) if sleeps and gain > 0 else FREE
-    if woken < 0:
-        climb.moves.rus[ru].obstacle = obstacle
+    obstacle = _obstacle(bench, climb, ru) if sleeps and gain > 0 else FREE
+    climb.moves.rus[ru].obstacle = obstacle
     if take and gain > 0 and obstacle == FREE:
-        climb.asleep[0] += more_asleep
+        climb.asleep[0] += 1 if sleeps else -1
         for other in members(bench.fit.agenda.touched_rus):
-            climb.due[ALONE, other] = climb.due[SWAPPED, other] = True
+            climb.due[other] = True
         _keep(bench, climb, gain + cost)
     else:
         undo(bench)
@@ -149,33 +143,13 @@ def _improve_sleep(model: Model, tuning: Record, bench: Bench, climb: _Climb) ->
     order, improved = climb.moves.id_order, False
     loss = np.zeros(len(order))
     for at, ru in enumerate(order):
-        if climb.due[ALONE, ru] and climb.moves.rus[ru].tried:
-            climb.due[ALONE, ru] = False
-            loss[at] = -_try_switch(model, tuning, bench, climb, np.int64(ru), np.int64(-1), np.bool_(False))
+        if climb.due[ru] and climb.moves.rus[ru].tried:
+            climb.due[ru] = False
+            loss[at] = -_try_switch(model, tuning, bench, climb, ru, np.bool_(False))
     for at in np.argsort(loss, kind="mergesort"):
         if loss[at] < 0:
-            climb.due[ALONE, order[at]] = True
-            improved |= (
-                _try_switch(model, tuning, bench, climb, np.int64(order[at]), np.int64(-1), np.bool_(True))
-                > 0
-            )
-    return improved
-
-
-@inner
-def _improve_by_swap(model: Model, tuning: Record, bench: Bench, climb: _Climb) -> bool:
-    """Wakes a sleeping neighbour of an RU, to see whether the RU can then sleep and save more."""
-    rus, cells, improved = climb.moves.rus, bench.trial.cells, False
-    for ru in climb.moves.id_order:
-        tries = tuning.swaps if climb.due[SWAPPED, ru] and rus[ru].tried and not rus[ru].keep_awake else 0.0
-        climb.due[SWAPPED, ru] = False
-        for other in climb.neighbours[ru]:
-            if tries > 0 and other >= 0 and cells[ru].awake and rus[other].tried and not cells[other].awake:
-                tries -= 1
-                improved |= (
-                    _try_switch(model, tuning, bench, climb, np.int64(ru), np.int64(other), np.bool_(True))
-                    > 0
-                )
+            climb.due[order[at]] = True
+            improved |= _try_switch(model, tuning, bench, climb, order[at], np.bool_(True)) > 0
     return improved
 
 
@@ -213,7 +187,7 @@ def _improve_knobs(model: Model, tuning: Record, bench: Bench, climb: _Climb) ->
 @entry
 def search(box: Box, goal: Goal, moves: Moves) -> float:
     """Climbs from the start in `moves`, and leaves the result there. Returns its offload level."""
-    packed, tunings, neighbours, bench = box.content
+    packed, tunings, bench = box.content
     model, tuning = packed[0], tunings[0]
     awake, asleep = np.empty(model.n_rus, np.bool_), np.zeros(1, np.int32)
     for ru in range(model.n_rus):
@@ -226,15 +200,15 @@ def search(box: Box, goal: Goal, moves: Moves) -> float:
     busiest = 0.0
     for cell in bench.fitted:
         busiest = max(busiest, cell.load)
-    due = np.ones((2, model.n_rus + 1), np.bool_)
-    climb = _Climb(goal, moves, neighbours, due, np.zeros(1), np.zeros(2), busiest / 2, asleep)
+    due = np.ones(model.n_rus + 1, np.bool_)
+    climb = _Climb(goal, moves, due, np.zeros(1), np.zeros(2), busiest / 2, asleep)
     start = attempt(model, tuning, bench, goal, moves.mec_fractions, weighs_service(goal), -np.inf)
     climb.value[0], climb.shortfall[KEPT] = start.value, _shortfall(start.kpis, goal)
     keep(bench)
     for _ in range(MAX_SWEEPS):
         if _improve_knobs(model, tuning, bench, climb):
             climb.due[:] = True
-        if not (_improve_sleep(model, tuning, bench, climb) or _improve_by_swap(model, tuning, bench, climb)):
+        if not _improve_sleep(model, tuning, bench, climb):
             break
     for ru in range(model.n_rus):
         moves.rus[ru].awake = bench.trial.cells[ru].awake

@@ -26,7 +26,6 @@ TALLY = np.dtype(
         ),
         ("harmed", np.float64),  # users, expected
         ("harmed_squares", np.float64),  # the same, each weighted by the size of the cell that harms them
-        ("overload", np.float64),  # users times their cell's load past congestion
         ("stranded", np.float64),  # users handed to cells that were not measured
         ("latency", np.float64, BINS),  # connected users by access latency
     ]
@@ -77,7 +76,6 @@ def add_harm(
     users, unconnected = total(cell.users), cell.users[0]
     if cell.awake:
         chance = congestion_chance(tuning, cell, rates, deviation)
-        tally.overload += sign * users * max(max(cell.load, uplink_load(cell, rates)) - CONGESTED_LOAD, 0.0)
         harmed = max(unconnected + (users - unconnected) * chance - cell.exposed, 0.0)
     else:
         harmed = max(users - cell.exposed, 0.0)

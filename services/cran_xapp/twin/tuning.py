@@ -24,7 +24,6 @@ class Tuning:
     # The forecast: the share of a change believed in a quarter of an hour.
     user_gain: float = 0.4
     airtime_gain: float = 0.33
-    fall_gain: float = 0.7  # a fall is believed this much less than a rise
     # The doubt about a load: relative deviations, then variances in units of one user's airtime.
     drift: float = 0.1
     ramp: float = 0.1  # more, for each quarter of an hour by which an epoch is longer than one
@@ -35,12 +34,9 @@ class Tuning:
     unrest_gain: float = 0.125  # how fast a cell's own record of surprises adds to the doubt
     uplink_doubt: float = 0.14  # without an uplink counter
     uplink_distrust: float = 1.3  # and more, for each unit of log by which demand belies the site file
-    # Prices, in harmed users.
-    overload_weight: float = 0.4  # for each user and unit of load past congestion
-    hole_weight: float = 10.0  # for each user who loses coverage
+    hole_weight: float = 10.0  # a user who loses coverage is priced as this many more harmed ones
     # The search.
     tolerance: float = 0.02  # a smaller change in an RU's interference is not followed up
-    swaps: float = 2  # sleeping neighbours to try waking, so that an RU can sleep
     woken_neighbours: float = 8  # of a congested cell, whatever the twin believes
     miss_doubt: float = 0.4  # what a sleep must gain beside an overload, as a share of the SLA's penalty
     same_traffic: float = 0.16  # within this share of the users, a reason to switch back is mostly noise
@@ -58,14 +54,12 @@ PAPER = Tuning(
     capacity_gain=0,
     user_gain=1,
     airtime_gain=1,
-    fall_gain=1,
     drift=0.035,
     ramp=0,
     moved_doubt=0.2,
     turnover_lumps=0,
     unrest_gain=0,
     tolerance=0.005,
-    swaps=0,
     settled_factor=3,
 )
 
