@@ -89,6 +89,7 @@ class Controller:
             unknown = f"there is no policy {quoted(request.policy)}; {suggest(request.policy, self.policies)}"
             raise NotFoundError(why or unknown, "policy")
         situation = self._reader.read(request)
+        situation.twin = self.twin
         if intent.weights and self.guarded and not request.weights:
             situation.weights = intent.weights
         return situation

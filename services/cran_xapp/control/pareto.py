@@ -15,8 +15,7 @@ from cran_xapp.control.controller import Controller
 from cran_xapp.control.intent import NO_INTENT, Intent
 from cran_xapp.control.messages import Configuration, DecideRequest, Predicted, Reason
 from cran_xapp.control.plausibility import telemetry_fault
-from cran_xapp.control.policies import ProposalError
-from cran_xapp.control.policies.learned import LearnedPolicy
+from cran_xapp.control.policies import BatchPolicy, ProposalError, takes_weights
 from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.reasons import about_intent, reason
 from cran_xapp.control.reply import named, predicted
@@ -126,7 +125,7 @@ def _sweep(controller: Controller, name: str, situation: Situation, case: Case) 
     if isinstance(policy, Pchac):
         goals = (Goal._make((*each.weights.shares(), *case.goal[4:])) for each in variants(PCHAC_STEPS))
         return [policy.plan(situation, case._replace(goal=goal), []) for goal in goals]
-    if not (isinstance(policy, LearnedPolicy) and policy.contract.encoder.preferences):
+    if not (isinstance(policy, BatchPolicy) and takes_weights(policy)):
         raise InputError(f"{name} takes no weights, so it has no front; use morl or pchac", "policy")
     proposals = []
     for proposal in policy.propose_many(variants(MODEL_STEPS)):

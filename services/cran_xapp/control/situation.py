@@ -19,7 +19,7 @@ from cran_xapp.ran.score import Goal
 from cran_xapp.ran.settings import SplitName, Weights
 from cran_xapp.ran.site import Config, Site
 from cran_xapp.ran.sleep import NO_TROUBLES, Troubles
-from cran_xapp.twin.twin import Evidence, Fitted
+from cran_xapp.twin.twin import Evidence, Fitted, Twin
 
 # A measurement or a reply is valid for this many epochs, but at most for one epoch and this long.
 VALID_EPOCHS, MAX_GRACE_S = 3, 900
@@ -74,6 +74,7 @@ class Situation:
     epoch_s: float
     memory: Memory | None
     reasons: list[Reason]
+    twin: Twin | None = None  # the site's, before any fit
     case: Case | None = None  # there once the twin is fitted, which a bare model does without
 
     # Converting a time costs as much as a bare model's share of a batch, so it waits until it is needed.

@@ -47,6 +47,11 @@ class Loop:
         self._solved: tuple[Links, Config, Outcome] | None = None
 
     def step(self, snapshot: Snapshot) -> Step:
+        request = self.measure(snapshot)
+        return self.apply(snapshot, request, self._decide(request))
+
+    def measure(self, snapshot: Snapshot) -> Request:
+        """The first half of a step, for a caller that decides by itself."""
         until_now = self._in_force
         self._advance(snapshot.epoch)
         seen, config = (snapshot.previous, until_now) if snapshot.previous else (snapshot, self._in_force)
@@ -54,8 +59,9 @@ class Loop:
         request = self._pipeline[0] | {"now": snapshot.time.isoformat()}
         if self._state:
             request["state"] = self._state
-        reply = self._decide(request)
+        return request
 
+    def apply(self, snapshot: Snapshot, request: Request, reply: DecideReply | None) -> Step:
         before = self._ordered
         self._ordered = self._order(reply, snapshot.time)
         for ru in (before.asleep - self._ordered.asleep) & self._in_force.asleep:
@@ -64,6 +70,10 @@ class Loop:
         switches = len(before.asleep ^ self._ordered.asleep)
         outcome = self._with_switching(self._outcome(snapshot, self._in_force), switches)
         return Step(request, reply, self._in_force, outcome, switches, len(snapshot.users_m))
+
+    @property
+    def out_of_service(self) -> frozenset[int]:
+        return self._in_force.asleep
 
     def _outcome(self, snapshot: Snapshot, config: Config) -> Outcome:
         """Keeps the last one: what an epoch is scored on is often what is measured next, or just was."""

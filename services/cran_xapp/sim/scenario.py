@@ -47,6 +47,7 @@ class Scenario(Section):
     shadowing_error_db: float = Field(0, ge=0, le=10)
     demand_error: Fraction = 0
     uplink_share_error: Fraction = 0
+    habits: Literal["usual", "wide"] = "usual"  # how far a town's devices, steering and capacities may vary
 
 
 def uniform(users: float) -> dict[str, Any]:

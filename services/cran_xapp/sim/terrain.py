@@ -1,7 +1,7 @@
 """The true radio: where users can stand, and what they receive there."""
 
 import math
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,22 @@ from cran_xapp.ran.gains import Gains
 from cran_xapp.ran.links import Links, bands_of, join_tiles, new_demand
 from cran_xapp.ran.model import Floats, Singles
 from cran_xapp.ran.network import Network
+from cran_xapp.sim.scenario import Scenario
 
 # Up to this size every user hears every RU. A larger site's users hear those around them.
 DENSE_RUS = 256
 HEARD_PER_CARRIER = 32
 APPETITE_DEVIATION = 0.6  # of the log of a user's demand
+
+
+class HabitRanges(NamedTuple):
+    with_highest: tuple[float, float]  # the share of devices that have the highest carrier
+    kept_low: tuple[float, float]  # the share of users that the network keeps on the lowest
+    airtime: tuple[float, float]  # what a carrier needs, over what its peak rates say
+
+
+USUAL_HABITS = HabitRanges((0.5, 0.85), (0.05, 0.25), (0.55, 0.95))
+WIDE_HABITS = HabitRanges((0.25, 0.95), (0.0, 0.45), (0.4, 1.3))
 
 
 class Terrain(Protocol):
@@ -57,7 +68,7 @@ class MappedGround:
     network keeps on the lowest, and how much airtime each carrier really needs, as MIMO is not modelled.
     """
 
-    def __init__(self, network: Network, gains: Gains, rng: np.random.Generator) -> None:
+    def __init__(self, network: Network, gains: Gains, scenario: Scenario, rng: np.random.Generator) -> None:
         self._site, self._gains, self._points = network.site, gains, KDTree(gains.positions_m)
         home, snr = gains.strongest(np.ones(len(self._site.rus), np.bool_))
         self._mast = self._site.layout.mast[home]
@@ -66,8 +77,9 @@ class MappedGround:
         chances = covered / np.maximum(np.bincount(self._mast, covered), 1e-9)[self._mast]
         self._cumulative = np.cumsum(chances if chances.any() else gains.area_m2)
         n_carriers = len(self._site.carrier_list)
-        self._with_highest, self._kept_low = rng.uniform(0.5, 0.85), rng.uniform(0.05, 0.25)
-        self._cost = rng.uniform(0.55, 0.95, n_carriers)[self._site.carrier_of]
+        ranges = WIDE_HABITS if scenario.habits == "wide" else USUAL_HABITS
+        self._with_highest, self._kept_low = rng.uniform(*ranges.with_highest), rng.uniform(*ranges.kept_low)
+        self._cost = rng.uniform(*ranges.airtime, n_carriers)[self._site.carrier_of]
         falling = list(range(n_carriers))[::-1]
         low_first = [*falling[:1], *falling[1:][-1:], *falling[1:-1]]
         # By whether a device lacks the highest carrier, then by whether it is kept low.

@@ -72,13 +72,16 @@ class World:
         if self._mapped:
             n_points = max(MIN_MAP_POINTS, MAP_POINTS_PER_MAST * self._masts)
             self._terrain = MappedGround(
-                self.network, rsrp_map or gains_by_formula(self.network.site, n_points, rng), rng
+                self.network, rsrp_map or gains_by_formula(self.network.site, n_points, rng), scenario, rng
             )
 
     def __iter__(self) -> Iterator[Snapshot]:
+        return self.starting_at(0)
+
+    def starting_at(self, epoch: int) -> Iterator[Snapshot]:
         if self.site.follows_paper:
-            return self._snapshots(0)
-        return (replace(now, previous=before) for before, now in pairwise(self._snapshots(-1)))
+            return self._snapshots(epoch)
+        return (replace(now, previous=before) for before, now in pairwise(self._snapshots(epoch - 1)))
 
     def _snapshots(self, first_epoch: int) -> Iterator[Snapshot]:
         users_rng, events_rng, counters_rng = map(np.random.default_rng, self._seeds)

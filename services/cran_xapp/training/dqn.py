@@ -1,7 +1,4 @@
-"""DQN (the paper's section 5.2): epsilon-greedy, prioritized replay and a dueling head.
-
-With a discount of 0 the target of equation 9 is the reward itself, so there is no target network.
-"""
+"""DQN (the paper's section 5.2): epsilon-greedy, prioritized replay, a dueling head and double Q-learning."""
 
 from dataclasses import dataclass
 
@@ -11,25 +8,33 @@ from torch.nn import functional
 
 from cran_xapp.training.networks import Heads, mlp
 from cran_xapp.training.replay import PrioritizedReplay
-from cran_xapp.training.task import Budget, Learner, Task, fade
+from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, fade
 
 
 @dataclass(frozen=True)
 class Settings(Budget):
-    steps: int = 10_000
-    batch: int = 512
-    capacity: int = 100_000
+    updates: int = 16  # for each step
+    batch: int = 768
+    capacity: int = 400_000
     alpha: float = 0.6
     beta: tuple[float, float] = (0.4, 1.0)
-    epsilon: tuple[float, float] = (1.0, 0.05)
+    epsilon: tuple[float, float] = (0.6, 0.1)
 
 
 PAPER = Settings(
-    steps=240, envs=1, batch=32, capacity=2000, learning_rate=1e-3, final_learning_rate=1e-3, factored=False
+    steps=240,
+    gamma=0,
+    updates=1,
+    batch=32,
+    capacity=2000,
+    learning_rate=1e-3,
+    final_learning_rate=1e-3,
+    epsilon=(1.0, 0.05),
+    factored=False,
 )
 
 
-class DuelingNetwork(nn.Module):
+class Network(nn.Module):
     def __init__(self, task: Task, settings: Settings) -> None:
         super().__init__()
         self.heads = Heads(task, settings)
@@ -41,29 +46,34 @@ class DuelingNetwork(nn.Module):
         value: Tensor = self.value(hidden)[:, 0]
         return value + self.heads.total(self.heads.centred(self.advantage(hidden)), picks)
 
-    def advantages(self, observation: Tensor) -> Tensor:
+    def scores(self, observation: Tensor) -> Tensor:
         """They rank actions as Q does."""
-        scores: Tensor = self.advantage(self.trunk(observation))
-        return scores
-
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        return self.heads.forward(self.advantages(observation))
+        advantages: Tensor = self.advantage(self.trunk(observation))
+        return advantages
 
 
-def train(task: Task, settings: Settings) -> DuelingNetwork:
-    network = DuelingNetwork(task, settings)
-    heads, learner = network.heads, Learner(network, settings)
-    replay = PrioritizedReplay(settings.capacity, settings.alpha)
-    for step in range(settings.steps):
-        progress, observation = step / settings.steps, task.observation
-        with torch.no_grad():
-            greedy = heads.best(network.advantages(observation))
-        picks = heads.explore(greedy, fade(*settings.epsilon, 2 * progress))
-        replay.add(observation, picks, task.act(heads.actions(picks)).reward)
+class Agent:
+    def __init__(self, network: Network, settings: Settings) -> None:
+        self.network, self._settings = network, settings
+        self._learner, self._target = Learner(self.network, settings), Trailing(self.network)
+        self._replay = PrioritizedReplay(settings.capacity, settings.alpha)
 
-        rows, importance = replay.draw(settings.batch, fade(*settings.beta, 2 * progress))
-        observation, picks, reward = replay[rows]
-        q = network.q(observation, picks)
-        learner.descend((importance * functional.mse_loss(q, reward, reduction="none")).mean(), progress)
-        replay.update(rows, q - reward)
-    return network
+    @torch.no_grad()
+    def act(self, observation: Tensor, progress: float) -> Tensor:
+        heads, epsilon = self.network.heads, fade(*self._settings.epsilon, 2 * progress)
+        picks = heads.explore(heads.best(self.network.scores(observation)), epsilon)
+        self._taken = observation, picks
+        return heads.actions(picks)
+
+    def learn(self, feedback: Feedback, progress: float) -> None:
+        network, settings, replay = self.network, self._settings, self._replay
+        replay.add(*self._taken, feedback.reward, feedback.after)
+        for rows, importance in replay.draw(settings.updates, settings.batch, fade(*settings.beta, 2 * progress)):
+            observation, picks, reward, after = replay[rows]
+            with torch.no_grad():  # equation 9
+                best = network.heads.best(network.scores(after))
+                target = reward + settings.gamma * self._target.network.q(after, best)
+            q = network.q(observation, picks)
+            self._learner.descend((importance * functional.mse_loss(q, target, reduction="none")).mean(), progress)
+            replay.update(rows, q - target)
+        self._target.follow()

@@ -1,7 +1,7 @@
 """MORL (the paper's section 5.5): one network for every preference, trained on Dirichlet-sampled ones.
 
-It predicts each objective, and the SLA penalty, for each action. Equation 11 turns those into a score for
-the weights that end the observation.
+It is Q-learning with a value for each objective, and for the SLA penalty. Equation 11 turns those into a
+score for the weights that end the observation.
 """
 
 from dataclasses import dataclass
@@ -11,26 +11,34 @@ from torch import Tensor, nn
 
 from cran_xapp.training.networks import Heads, mlp
 from cran_xapp.training.replay import Replay
-from cran_xapp.training.task import Budget, Learner, Task, fade
+from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, fade
 
 OBJECTIVES = 4
 
 
 @dataclass(frozen=True)
 class Settings(Budget):
-    steps: int = 10_000
-    batch: int = 512
-    capacity: int = 100_000
-    epsilon: tuple[float, float] = (1.0, 0.05)
+    updates: int = 16  # for each step
+    batch: int = 768
+    capacity: int = 400_000
+    epsilon: tuple[float, float] = (0.6, 0.1)
 
 
 # The paper gives MORL no budget, so it has DQN's.
 PAPER = Settings(
-    steps=240, envs=1, batch=32, capacity=2000, learning_rate=1e-3, final_learning_rate=1e-3, factored=False
+    steps=240,
+    gamma=0,
+    updates=1,
+    batch=32,
+    capacity=2000,
+    learning_rate=1e-3,
+    final_learning_rate=1e-3,
+    epsilon=(1.0, 0.05),
+    factored=False,
 )
 
 
-class VectorQNetwork(nn.Module):
+class Network(nn.Module):
     to_weights: Tensor
     penalty_weight: Tensor
 
@@ -57,27 +65,33 @@ class VectorQNetwork(nn.Module):
     def scores(self, observation: Tensor) -> Tensor:
         return (self.weights(observation)[:, None] @ self._advantages(self.trunk(observation)))[:, 0]
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        return self.heads.forward(self.scores(observation))
-
     def _advantages(self, hidden: Tensor) -> Tensor:
         flat: Tensor = self.advantage(hidden)
         return flat.reshape(-1, OBJECTIVES + 1, self.heads.width)
 
 
-def train(task: Task, settings: Settings) -> VectorQNetwork:
-    network, replay = VectorQNetwork(task, settings), Replay(settings.capacity)
-    heads, learner = network.heads, Learner(network, settings)
-    for step in range(settings.steps):
-        progress, observation = step / settings.steps, task.observation
-        with torch.no_grad():
-            picks = heads.explore(
-                heads.best(network.scores(observation)), fade(*settings.epsilon, 2 * progress)
-            )
-        replay.add(observation, picks, task.act(heads.actions(picks)).parts)
+class Agent:
+    def __init__(self, network: Network, settings: Settings) -> None:
+        self.network, self._settings = network, settings
+        self._learner, self._target = Learner(self.network, settings), Trailing(self.network)
+        self._replay = Replay(settings.capacity)
 
-        observation, picks, parts = replay.sample(settings.batch)
-        errors = network.q(observation, picks) - parts
-        # An objective's error matters as much as the preference weighs it.
-        learner.descend((network.weights(observation) * errors.square()).sum(-1).mean(), progress)
-    return network
+    @torch.no_grad()
+    def act(self, observation: Tensor, progress: float) -> Tensor:
+        heads, epsilon = self.network.heads, fade(*self._settings.epsilon, 2 * progress)
+        picks = heads.explore(heads.best(self.network.scores(observation)), epsilon)
+        self._taken = observation, picks
+        return heads.actions(picks)
+
+    def learn(self, feedback: Feedback, progress: float) -> None:
+        network, settings = self.network, self._settings
+        self._replay.add(*self._taken, feedback.parts, feedback.after)
+        for _ in range(settings.updates):
+            observation, picks, parts, after = self._replay.sample(settings.batch)
+            with torch.no_grad():
+                best = network.heads.best(network.scores(after))
+                target = parts + settings.gamma * self._target.network.q(after, best)
+            errors = network.q(observation, picks) - target
+            # An objective's error matters as much as the preference weighs it.
+            self._learner.descend((network.weights(observation) * errors.square()).sum(-1).mean(), progress)
+        self._target.follow()

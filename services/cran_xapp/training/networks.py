@@ -1,12 +1,13 @@
 """Layers that the trainers share, shaped so that their exported graphs have few nodes."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cran_xapp.training.task import Budget, Task, branches
+from cran_xapp.training.task import Budget, Task
 
 # Loads use little of their range from 0 to 1, so inputs are spread wider than that.
 INPUT_SPREAD, INPUT_CENTRE = 3.0, 0.3
@@ -41,7 +42,7 @@ def mlp(high: Tensor, width: int, outputs: int) -> nn.Sequential:
 class Heads(nn.Module):
     """An action as one pick from each of a few heads, whose scores lie side by side.
 
-    With a head each for split and sleep, TDD and offload, an action's score is the sum of its picks'. So
+    With a head each for split, TDD and offload, an action's score is the sum of its picks'. So
     what one action teaches carries over to all that share a pick.
     """
 
@@ -51,7 +52,7 @@ class Heads(nn.Module):
 
     def __init__(self, task: Task, budget: Budget) -> None:
         super().__init__()
-        self.sizes = list(branches(task)) if budget.factored else [math.prod(branches(task))]
+        self.sizes = list(task.branches) if budget.factored else [math.prod(task.branches)]
         self.width = sum(self.sizes)
         places = range(len(self.sizes))
         self.register_buffer("strides", torch.tensor([math.prod(self.sizes[at + 1 :]) for at in places]))
@@ -83,7 +84,30 @@ class Heads(nn.Module):
     def centred(self, scores: Tensor) -> Tensor:
         return torch.cat([head - head.mean(-1, keepdim=True) for head in self.split(scores)], -1)
 
-    def forward(self, scores: Tensor) -> tuple[Tensor, Tensor]:
-        """A model's outputs: the best action, and the scores."""
+
+class GridModel(nn.Module):
+    """A format 1 model. A learner's network has `heads`, and gives their `scores`."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        """The best action, and the scores."""
+        heads, scores = self.network.heads, self.network.scores(observation)
         # ArgMax would hide a NaN. Each score times 0 carries it into the action.
-        return torch.cat([self.best(scores).float(), scores], -1) @ self.to_action, scores
+        return torch.cat([heads.best(scores).float(), scores], -1) @ heads.to_action, scores
+
+
+class CellModel(nn.Module):
+    """A format 2 model, from two networks that give `scores`: for wake and sleep, and for the knobs' levels."""
+
+    to_urge: Tensor
+
+    def __init__(self, cells: Any, knobs: Any) -> None:
+        super().__init__()
+        self.cells, self.knobs = cells, knobs
+        self.register_buffer("to_urge", torch.tensor([-1.0, 1.0]))
+
+    def forward(self, cells: Tensor, sites: Tensor) -> tuple[Tensor, Tensor]:
+        return self.cells.scores(cells) @ self.to_urge, self.knobs.scores(sites)

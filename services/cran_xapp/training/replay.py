@@ -47,13 +47,13 @@ class PrioritizedReplay(Replay):
         self._priority[rows] = self._highest
         return rows
 
-    def draw(self, count: int, beta: float) -> tuple[Tensor, Tensor]:
-        """Rows, and importance weights up to 1 that undo the bias fully at a `beta` of 1."""
+    def draw(self, batches: int, count: int, beta: float) -> list[tuple[Tensor, Tensor]]:
+        """Batches of rows, with importance weights up to 1 that undo the bias fully at a `beta` of 1."""
         running = self._priority[: len(self)].cumsum(0)
-        marks = (torch.arange(count) + torch.rand(count, dtype=torch.float64)) / count * running[-1]
+        marks = (torch.arange(count) + torch.rand(batches, count, dtype=torch.float64)) / count * running[-1]
         rows = torch.searchsorted(running, marks).clamp(max=len(self) - 1)
         weights = self._priority[rows] ** -beta
-        return rows, (weights / weights.max()).float()
+        return list(zip(rows, (weights / weights.amax(1, keepdim=True)).float(), strict=True))
 
     def update(self, rows: Tensor, errors: Tensor) -> None:
         priority = (errors.detach().abs().double() + MIN_ERROR) ** self._alpha

@@ -1,72 +1,54 @@
-"""What the four trainers share: the task as they see it, and their common settings."""
+"""What the four learners share: a task as they see it, and their common settings."""
 
-from collections.abc import Callable
+import copy
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from cran_xapp.training.env import CranVectorEnv
-
-# Differences between good actions are about a hundredth of a point of score.
-REWARD_SCALE = 10.0
-# A penalty above this counts by its logarithm, or a few hopeless actions would take up the whole network.
-PENALTY_KNEE = 0.1
+Module = TypeVar("Module", bound=nn.Module)
 
 
 @dataclass(frozen=True)
 class Budget:
-    steps: int  # each acts once in every environment
-    envs: int = 128
+    steps: int = 500  # each acts once in every environment
+    envs: int = 1  # of the paper preset; the others' courses set their number
+    gamma: float = 0.7
     width: int = 64
-    learning_rate: float = 7e-3
-    final_learning_rate: float = 5e-5
+    learning_rate: float = 3e-3
+    final_learning_rate: float = 1e-4
     factored: bool = True  # one head for each of the task's branches, not one over every action
 
 
+class Task(NamedTuple):
+    """An action is an index into `branches`, in C order."""
+
+    high: Tensor  # (features,): each runs from 0 to this. A task with preferences ends with them.
+    choices: tuple[int, ...]  # the sizes of the branches that have no order
+    levels: tuple[tuple[float, ...], ...]  # the values of those that have one
+
+    @property
+    def branches(self) -> tuple[int, ...]:
+        return *self.choices, *map(len, self.levels)
+
+
 class Feedback(NamedTuple):
-    reward: Tensor  # (envs,)
-    parts: Tensor  # (envs, objectives + 1): the last is minus the penalty, which no weight scales
+    """Each field has a row for each action."""
+
+    reward: Tensor
+    parts: Tensor  # (rows, objectives + 1): the last is minus the penalty, which no weight scales
+    after: Tensor  # the next observation
+    ended: Tensor  # the episode was cut off there, and the row's next action belongs to another
 
 
-class Task(Protocol):
-    """A contextual bandit: with a discount of 0, an action is worth its immediate reward."""
+class Agent(Protocol):
+    """`progress` runs from 0 to 1 over the budget."""
 
-    observation: Tensor  # (envs, features). A task with preferences ends it with them.
-    high: Tensor  # (features,): each runs from 0 to this
-    choices: int  # of split and sleep
-    levels: tuple[tuple[float, ...], tuple[float, ...]]  # of TDD and offload
+    def act(self, observation: Tensor, progress: float) -> Tensor: ...
 
-    def act(self, actions: Tensor) -> Feedback:
-        """Takes indices into (choices, TDD levels, offload levels), and moves `observation` on."""
-
-
-def branches(task: Task) -> tuple[int, int, int]:
-    return task.choices, len(task.levels[0]), len(task.levels[1])
-
-
-class EnvTask:
-    """Rewards are taken relative to the baseline's objectives. That changes no action's rank, and removes
-    the revenue that comes with the number of users, which is a hundred times what an action changes."""
-
-    def __init__(self, env: CranVectorEnv, seed: int, on_step: Callable[[float], None]) -> None:
-        grid = env.contract.grid
-        self._env, self._on_step = env, on_step
-        self.observation = torch.from_numpy(env.reset(seed=seed)[0])
-        self.high = torch.from_numpy(env.contract.encoder.high)
-        self.choices = grid.shape[0] * grid.shape[1]
-        self.levels = (grid.tdd_ratios, grid.mec_fractions)
-
-    def act(self, actions: Tensor) -> Feedback:
-        observation, scores, _, _, infos = self._env.step(actions.numpy())
-        self.observation = torch.from_numpy(observation)
-        self._on_step(float(scores.mean()))
-        gains, penalty = infos["objectives"] - infos["baseline_objectives"], infos["sla_penalty"]
-        penalty = np.minimum(penalty, PENALTY_KNEE * (1 + np.log(np.maximum(penalty / PENALTY_KNEE, 1))))
-        reward, parts = (gains * infos["weights"]).sum(axis=1) - penalty, np.column_stack([gains, -penalty])
-        return Feedback(*(torch.from_numpy(REWARD_SCALE * each).float() for each in (reward, parts)))
+    def learn(self, feedback: Feedback, progress: float) -> None:
+        """From what came of the last `act`."""
 
 
 def fade(start: float, end: float, progress: float) -> float:
@@ -77,7 +59,7 @@ def fade(start: float, end: float, progress: float) -> float:
 class Learner:
     """Adam, with a learning rate that falls over the budget."""
 
-    def __init__(self, network: torch.nn.Module, budget: Budget, pace: float = 1.0) -> None:
+    def __init__(self, network: nn.Module, budget: Budget, pace: float = 1.0) -> None:
         self._budget, self._pace = budget, pace
         self._parameters = list(network.parameters())
         self._adam = torch.optim.Adam(self._parameters, fused=True)
@@ -90,3 +72,17 @@ class Learner:
         ):
             parameter.grad = gradient
         self._adam.step()
+
+
+class Trailing(Generic[Module]):
+    """A target network: a copy that follows its original slowly, so that a value does not chase itself."""
+
+    PACE = 0.2
+
+    def __init__(self, original: Module) -> None:
+        self._original, self.network = original, copy.deepcopy(original).requires_grad_(False)
+
+    @torch.no_grad()
+    def follow(self) -> None:
+        for own, theirs in zip(self.network.parameters(), self._original.parameters(), strict=True):
+            own.lerp_(theirs, self.PACE)

@@ -84,6 +84,7 @@ class Twin:
         self._guess = np.array([points.usual_users, *np.zeros((2, len(site.rus)))], np.float32)
         self._roles = np.ones((3, len(site.rus)), np.bool_)
         self._roles[bench.UNMEASURED] = False
+        self.points, self.model = points, model
 
     def beside(self, rus: Iterable[int]) -> set[int]:
         """The other carriers of these RUs' sectors, and the RUs that their users hear best."""

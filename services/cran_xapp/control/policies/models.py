@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from cran_xapp.control.controller import BUILT_IN, GUARD
 from cran_xapp.control.policies import ProposalError
-from cran_xapp.control.policies.contract import Contract, ModelError, read_metadata
+from cran_xapp.control.policies.cell_policy import CellPolicy
+from cran_xapp.control.policies.contract import CellContract, CellMetadata, Contract, Metadata, ModelError, read_metadata
 from cran_xapp.control.policies.learned import LearnedPolicy
 from cran_xapp.errors import InputError, listed
 from cran_xapp.ran.model import Singles
@@ -21,11 +22,13 @@ ALGORITHMS = ("dqn", "ppo", "ddpg", "morl")
 RESERVED_NAMES = (*BUILT_IN, GUARD)
 MAX_MODEL_BYTES = 256_000_000
 
+ModelPolicy = CellPolicy | LearnedPolicy
+
 
 class Graph:
-    """An ONNX graph on one thread. Calling it gives its first output."""
+    """An ONNX graph on one thread. Weights that it keeps in other files are read from its own folder."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, path: Path) -> None:
         # onnxruntime's Linux wheel reports usage unless this is set before it is imported.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
@@ -35,36 +38,60 @@ class Graph:
         options.log_severity_level = 4  # its errors are raised too, and reported once
         try:
             self.session = onnxruntime.InferenceSession(
-                content, options, ["CPUExecutionProvider"], enable_fallback=False
+                path, options, ["CPUExecutionProvider"], enable_fallback=False
             )
         except Exception as error:  # its errors share no narrower base
-            raise ModelError(f"is corrupt or not a one-file ONNX model ({_brief(error)})") from None
-        self._inputs, outputs = self.session.get_inputs(), self.session.get_outputs()
-        if len(self._inputs) != 1 or not outputs or not outputs[0].type.startswith(_NUMBERS):
-            raise ModelError("needs one input, and a tensor of numbers as its first output")
-        self._input, self._output = self._inputs[0].name, [outputs[0].name]
+            raise ModelError(f"is corrupt, or lacks its file of weights ({_brief(error)})") from None
+        self._inputs = [each.name for each in self.session.get_inputs()]
+        self._outputs = self.session.get_outputs()[: len(self._inputs)]
+        self._output_names = [each.name for each in self._outputs]
         # The public `run` repeats checks that the runtime makes anyway, at a fifth of the whole cost.
         self._run = getattr(self.session, "_sess", self.session).run
 
-    def __call__(self, observations: Singles) -> NDArray[Any]:
+    def __call__(self, *inputs: Singles) -> list[NDArray[Any]]:
+        """Its first outputs, one for each input."""
         try:
-            output: NDArray[Any] = self._run(self._output, {self._input: observations}, None)[0]
+            outputs: list[NDArray[Any]] = self._run(
+                self._output_names, dict(zip(self._inputs, inputs, strict=True)), None
+            )
         except Exception as error:
             raise ProposalError(f"failed to run ({_brief(error)})") from None
-        return output
+        return outputs
+
+    def first_output(self, observations: Singles) -> NDArray[Any]:
+        return self(observations)[0]
 
     def check(self, contract: Contract) -> None:
         """Refuses a graph that does not take a batch of observations to a batch of actions or scores."""
+        if len(self._inputs) != 1 or not self._outputs or not self._outputs[0].type.startswith(_NUMBERS):
+            raise ModelError("needs one input, and a tensor of numbers as its first output")
         width, n_actions = len(contract.encoder.names), contract.grid.size
         for count in (1, 3):
             try:
-                shape = self(np.zeros((count, width), np.float32)).shape
+                shape = self.first_output(np.zeros((count, width), np.float32)).shape
             except ProposalError as error:
                 raise ModelError(f"must take float32 [any batch size, {width}], but {error}") from None
             if shape not in ((count,), (count, 1), (count, n_actions)):
                 raise ModelError(
                     f"must return [batch] actions or [batch, {n_actions}] scores, "
                     f"but returned {list(shape)} for a batch of {count}"
+                )
+
+    def check_cells(self, contract: CellContract) -> None:
+        """Refuses a graph that does not take any number of cells and sites to their scores."""
+        if len(self._inputs) != 2 or [each.type for each in self._outputs] != ["tensor(float)"] * 2:
+            raise ModelError("needs two inputs and two float32 outputs: for the cells, then for the sites")
+        (cell_width, site_width), n_levels = contract.widths, sum(contract.levels.sizes)
+        for cells, sites in ((1, 1), (6, 2)):
+            try:
+                outputs = self(np.zeros((cells, cell_width), "f4"), np.zeros((sites, site_width), "f4"))
+            except ProposalError as error:
+                wanted = f"[any number of cells, {cell_width}] and [any number of sites, {site_width}]"
+                raise ModelError(f"must take float32 {wanted}, but {error}") from None
+            if (shapes := [list(each.shape) for each in outputs]) != [[cells], [sites, n_levels]]:
+                raise ModelError(
+                    f"must return [cells] and [sites, {n_levels}], "
+                    f"but returned {shapes[0]} and {shapes[1]} for {cells} and {sites}"
                 )
 
 
@@ -81,7 +108,7 @@ class ModelFile:
 
     name: str
     shipped: bool
-    policies: dict[str, LearnedPolicy] = field(default_factory=dict)  # by site
+    policies: dict[str, ModelPolicy] = field(default_factory=dict)  # by site
     fingerprint: str | None = None
     training: dict[str, Any] = field(default_factory=dict)
     fault: str | None = None  # why it serves no site
@@ -130,14 +157,11 @@ def load_model(path: Path, sites: Sequence[Site], shipped: bool = False) -> Mode
     try:
         if model.name in RESERVED_NAMES:
             raise ModelError("has the name of a built-in policy, so its file needs another")
-        graph = Graph(_read(path))
+        _check_file(path)
+        graph = Graph(path)
         metadata = read_metadata(graph.session.get_modelmeta().custom_metadata_map)
         model.fingerprint, model.training = metadata.fingerprint, metadata.training
-        contracts = [contract for site in sites if (contract := metadata.contract(site))]
-        if not contracts:
-            raise ModelError(f"fits no site here ({listed(site.name for site in sites)}): {_OTHER_SITE}")
-        graph.check(contracts[0])
-        model.policies = {contract.site.name: LearnedPolicy(contract, graph) for contract in contracts}
+        model.policies = _policies(graph, metadata, sites)
     except ModelError as error:
         model.fault = str(error)
     except UnicodeError:
@@ -145,12 +169,23 @@ def load_model(path: Path, sites: Sequence[Site], shipped: bool = False) -> Mode
     return model
 
 
-def _read(path: Path) -> bytes:
+def _policies(graph: Graph, metadata: Metadata | CellMetadata, sites: Sequence[Site]) -> dict[str, ModelPolicy]:
+    if isinstance(metadata, CellMetadata):
+        graph.check_cells(any_site := metadata.contract())
+        return {site.name: CellPolicy(any_site, site, graph) for site in sites}
+    contracts = [contract for site in sites if (contract := metadata.contract(site))]
+    if not contracts:
+        raise ModelError(f"fits no site here ({listed(site.name for site in sites)}): {_OTHER_SITE}")
+    graph.check(contracts[0])
+    return {contract.site.name: LearnedPolicy(contract, graph.first_output) for contract in contracts}
+
+
+def _check_file(path: Path) -> None:
     try:
         if not path.is_file():
             raise ModelError("is not a file")
         if path.stat().st_size > MAX_MODEL_BYTES:
             raise ModelError(f"is larger than the limit of {MAX_MODEL_BYTES:,} bytes")
-        return path.read_bytes()
+        path.open("rb").close()
     except OSError as error:
         raise ModelError(f"cannot be read ({error.strerror})") from None
