@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TORCH := torch==2.13.0
+SB3 := stable-baselines3==2.9.2
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
 .PHONY: demo test lint lock
@@ -25,10 +26,12 @@ $(VENV)/.runtime: requirements/runtime.txt pyproject.toml
 	touch $@
 
 # torch is outside the lock so that its CPU build is taken: a wheel that pip has locally, or PyTorch's own.
+# So is Stable-Baselines3, which would bring torch into it.
 $(VENV)/.dev: $(VENV)/.runtime requirements/dev.txt
 	$(BIN)/pip install --quiet -r requirements/dev.txt
 	$(BIN)/pip install --quiet --no-index $(TORCH) 2>/dev/null \
 		|| $(BIN)/pip install --quiet --extra-index-url $(TORCH_CPU_INDEX) $(TORCH)
+	$(BIN)/pip install --quiet $(SB3)
 	touch $@
 
 # Needs uv. The second lock holds torch's own dependencies, but not torch or its CUDA packages.

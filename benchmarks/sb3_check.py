@@ -1,7 +1,7 @@
-"""An outside check: Stable-Baselines3's PPO and ours train on the environment for the same CPU time.
+"""An outside check: Stable-Baselines3's PPO and ours, on equal terms. Needs `pip install stable-baselines3`.
 
-Needs `pip install stable-baselines3`. Both get one thread, 128 batched environments, two hidden layers of
-64 and a discount of 0. Both are exported, loaded as the service loads them, and scored on the same days.
+Both train from nothing on the reference site, with the same features, rewards, discount and number of samples,
+and two hidden layers of 64. Both get the shipped PPO's knobs, are exported, and are scored on the same days.
 """
 
 import argparse
@@ -9,102 +9,62 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import torch
+from rich.console import Console
 from stable_baselines3 import PPO
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from stable_baselines3.common.vec_env import VecNormalize
 
+from cran_xapp.control.policies.models import load_model
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.scenario import make_scenario
 from cran_xapp.sim.world import World
-from cran_xapp.training.env import CranVectorEnv
+from cran_xapp.training.courses import own_courses
 from cran_xapp.training.export import save_model
-from cran_xapp.training.run import settings_for, train
-from cran_xapp.training.session import score_models
-
-ENVS = 128
-
-
-class Batched(VecEnv):
-    """The batched environment behind Stable-Baselines3's own interface."""
-
-    def __init__(self, seed):
-        self.env, self.first_seed = CranVectorEnv(ENVS), seed
-        super().__init__(ENVS, self.env.single_observation_space, self.env.single_action_space)
-
-    def reset(self):
-        return self.env.reset(seed=self.first_seed)[0]
-
-    def step_async(self, actions):
-        self.actions = actions
-
-    def step_wait(self):
-        observations, rewards, ended, _, _ = self.env.step(self.actions)
-        return observations, rewards, ended, [{} for _ in range(ENVS)]
-
-    def get_attr(self, attr_name, indices=None):
-        return [getattr(self.env, attr_name)] * ENVS
-
-    def env_is_wrapped(self, wrapper_class, indices=None):
-        return [False] * ENVS
-
-    def close(self):
-        self.env.close()
-
-    set_attr = env_method = None
+from cran_xapp.training.networks import CellModel
+from cran_xapp.training.run import settings_for, shipped_model, train
+from cran_xapp.training.sb3 import CellVecEnv, save_policy
+from cran_xapp.training.scoring import score_policies, score_table
 
 
-class Deadline(BaseCallback):
-    def __init__(self, seconds):
-        super().__init__()
-        self.ends_s = time.process_time() + seconds
-
-    def _on_step(self):
-        return time.process_time() < self.ends_s
+def train_ours(courses, settings, seed, path):
+    trained = train("ppo", courses, settings, seed)
+    save_model(CellModel(trained.network.cells, shipped_model("ppo").knobs), trained.contract, path)
 
 
-class Logits(torch.nn.Module):
-    """The policy, with its observation scaling inside."""
-
-    def __init__(self, model, env):
-        super().__init__()
-        self.layers = torch.nn.Sequential(model.policy.mlp_extractor.policy_net, model.policy.action_net)
-        self.register_buffer("mean", torch.tensor(env.obs_rms.mean).float())
-        self.register_buffer("deviation", torch.tensor(np.sqrt(env.obs_rms.var + env.epsilon)).float())
-
-    def forward(self, observation):
-        return self.layers(((observation - self.mean) / self.deviation).clamp(-10, 10))
-
-
-def train_theirs(seconds, seed, path, **settings):
-    env = VecNormalize(Batched(seed), gamma=0)
-    model = PPO("MlpPolicy", env, gamma=0, n_steps=16, seed=seed, **settings)
-    model.learn(10**9, Deadline(seconds))
-    save_model(Logits(model, env), env.venv.env.contract, path)
-    return model.num_timesteps
+def train_theirs(courses, settings, seed, path):
+    env = VecNormalize(CellVecEnv(courses), norm_reward=False)
+    model = PPO(
+        "MlpPolicy",
+        env,
+        learning_rate=lambda left: left * settings.learning_rate + (1 - left) * settings.final_learning_rate,
+        n_steps=settings.rollout_steps,
+        batch_size=env.num_envs * settings.rollout_steps // settings.minibatches,
+        n_epochs=settings.epochs,
+        gamma=settings.gamma,
+        gae_lambda=settings.gae_lambda,
+        ent_coef=sum(settings.entropy_bonus) / 2,
+        policy_kwargs={"activation_fn": torch.nn.ReLU},
+        seed=seed,
+    )
+    save_policy(model.learn(settings.steps * env.num_envs), path)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, help="of our PPO, which sets the time for all")
+    parser.add_argument("--steps", type=int, default=300)
     options, site = parser.parse_args(), reference_site()
     torch.set_num_threads(1)
-    train("ppo", site, settings=settings_for("ppo", site, steps=1))  # so that loading is not timed
-    settings, started_s = settings_for("ppo", site, steps=options.steps), time.process_time()
-    ours = train("ppo", site, options.seed, settings=settings)
-    seconds = time.process_time() - started_s
-    like_ours = {"batch_size": 512, "n_epochs": 3, "learning_rate": 2e-3, "ent_coef": 0.01}
+    courses, settings, policies = own_courses(site), settings_for("ppo", steps=options.steps), {}
     with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{name}.onnx") for name in ("ours", "sb3-defaults", "sb3-like-ours")]
-        save_model(ours.network, ours.contract, paths[0])
-        samples = [settings.steps * settings.envs, train_theirs(seconds, options.seed, paths[1])]
-        samples.append(train_theirs(seconds, options.seed, paths[2], **like_ours))
-        scores = score_models(site, paths, [World(site, make_scenario(), seed) for seed in range(2000, 2010)])
-    for path, count in zip(paths, samples, strict=True):
-        capture = scores[path.stem]["capture_no_guard"]
-        print(f"{path.stem:14} {seconds:.0f} s, {count:9,} samples, capture with no guard {capture:.1%}")
+        train_ours(courses, settings_for("ppo", steps=1), 0, Path(folder, "warm-up.onnx"))
+        for name, trainer in (("ours", train_ours), ("theirs", train_theirs)):
+            path, started_s = Path(folder, f"{name}.onnx"), time.process_time()
+            trainer(courses, settings, options.seed, path)
+            print(f"{name}: {time.process_time() - started_s:.0f} s of CPU time", flush=True)
+            policies[name] = load_model(path, [site]).policies[site.name]
+    worlds = [World(site, make_scenario(), seed) for seed in range(2000, 2010)]
+    Console().print(score_table(score_policies(site, policies, worlds)))
 
 
 if __name__ == "__main__":

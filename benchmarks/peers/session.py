@@ -111,4 +111,4 @@ class Session(ExitStack):
                     site = random_site(rus, self._seed).model_dump(exclude_none=True)
                     (self._folder / f"{rus}.json").write_text(json.dumps(site))
                 return servers.ours(*(f"--site={rus}.json" for rus in LARGE_SITES))
-        return servers.ours("--no-guard") if server == "no-guard" else servers.ours()
+        return servers.ours("--no-guard", f"--models={workload.MODELS}") if server == "no-guard" else servers.ours()

@@ -8,19 +8,21 @@ from pydantic_core import to_json
 from cran_sim_agent.loadtest.bodies import record
 from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.messages import Configuration, DecideRequest, parse
-from cran_xapp.control.policies.models import load_model, shipped_dir
+from cran_xapp.control.policies.models import load_model
 from cran_xapp.control.reply import named
 from cran_xapp.ran.site import Site
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.scenario import make_scenario
 from cran_xapp.sim.world import World
 
-MODEL = shipped_dir() / "dqn.onnx"
+# A peer cannot build the per-cell features, so the bare servers, ours too, run this format 1 network.
+MODELS = Path(__file__).resolve().parents[2] / "tests/data/format-1"
+MODEL = MODELS / "dqn.onnx"
 BATCH = 256
 
 
 def closed_loop(site: Site, policy: str, guard: bool, count: int, seed: int) -> list[bytes]:
-    controller = Catalog([site], guard=guard).controller(None)
+    controller = Catalog([site], None if guard else MODELS, guard).controller(None)
     world = World(site, make_scenario("day"), seed)
     return record(
         world, policy, lambda body: controller.decide(parse(DecideRequest, to_json(body))), count, 600
@@ -46,5 +48,5 @@ def write_spec(path: Path) -> None:
 
 
 def bare_decisions(bodies: list[bytes]) -> list[Configuration]:
-    controller = Catalog([reference_site()], guard=False).controller(None)
+    controller = Catalog([reference_site()], MODELS, guard=False).controller(None)
     return [controller.decide(parse(DecideRequest, body))["config"] for body in bodies]

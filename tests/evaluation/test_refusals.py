@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,7 @@ from cran_sim_agent.cli.main import main
 from cran_sim_agent.evaluation import planning
 from cran_xapp.sim.scenario import make_scenario
 
+FORMAT_1 = Path(__file__).parents[1] / "data/format-1/dqn.onnx"
 FAULTY = """
 from cran_xapp.ran.site import Config
 
@@ -53,7 +55,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("--policy faulty.py:Crashes --seeds 1 --set epochs=1", "division by zero (faulty.py, line 8)"),
         ("--policy faulty.py:Stray --seeds 1 --set epochs=1", "RU positions from 0 to 9"),
         ("--policy broken.onnx", "the model broken is corrupt"),
-        ("--policy dqn --random-site 3", "cran-xapp train dqn"),
+        (f"--policy {FORMAT_1} --random-site 3", "cran-xapp train dqn"),
         ("--csv unit=percent", "--csv: says how to read a trace; add --trace"),
         ("--out .", "report.html exists"),
         ("--out report.html/below", "cannot write to report.html/below"),

@@ -1,9 +1,12 @@
-"""The Gymnasium environment, the four trainers and ONNX export. Importing this registers the environment."""
+"""The Gymnasium environments, the four learners and ONNX export. Importing this registers the environments."""
 
 import gymnasium
 
-ENV_ID = "CranXapp-v0"
-
 gymnasium.register(
-    ENV_ID, "cran_xapp.training.env:CranEnv", vector_entry_point="cran_xapp.training.env:CranVectorEnv"
+    "CranXapp-v0", "cran_xapp.training.env:CranEnv", vector_entry_point="cran_xapp.training.env:CranVectorEnv"
+)
+gymnasium.register("CranXappCells-v0", "cran_xapp.training.cell_env:CellEnv")
+# Gymnasium's checker takes a vector for a faulty reward.
+gymnasium.register(
+    "CranXappCellsMO-v0", "cran_xapp.training.cell_env:MultiObjectiveCellEnv", disable_env_checker=True
 )

@@ -45,7 +45,8 @@ class Course(NamedTuple):
     draw: Callable[[Generator], tuple[World, int]]
 
 
-def own_courses(site: Site, scenario: Scenario, trace: Trace | None = None) -> list[Course]:
+def own_courses(site: Site, scenario: Scenario | None = None, trace: Trace | None = None) -> list[Course]:
+    """Copies of one site, under *day* unless a scenario is given."""
     if len(site.rus) > MAX_ORACLE_RUS:
         raise InputError(
             f"training takes up to {MAX_ORACLE_RUS} RUs, not {len(site.rus):,}; "
@@ -54,7 +55,7 @@ def own_courses(site: Site, scenario: Scenario, trace: Trace | None = None) -> l
         )
 
     def draw(rng: Generator) -> tuple[World, int]:
-        world = World(site, scenario, _seed(rng), trace)
+        world = World(site, scenario or Scenario(), _seed(rng), trace)
         return world, int(rng.integers(world.epochs))
 
     copies = min(max(CELLS_PER_STEP // len(site.rus), 1), MAX_COPIES)

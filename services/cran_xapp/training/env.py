@@ -43,7 +43,7 @@ class CranEnv(gymnasium.Env[Singles, SupportsInt]):
         users: tuple[int, int] | None = None,
         render_mode: None = None,
     ) -> None:
-        self._episodes = Episodes(_site(site), 1, preset, preferences, users)
+        self._episodes = Episodes(as_site(site), 1, preset, preferences, users)
         self.contract = self._episodes.contract
         self.observation_space, self.action_space = _spaces(self.contract)
 
@@ -74,7 +74,7 @@ class CranVectorEnv(VectorEnv[Singles, NDArray[Any], NDArray[Any]]):
         render_mode: None = None,
     ) -> None:
         self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self._episodes = Episodes(_site(site), num_envs, preset, preferences, users)
+        self._episodes = Episodes(as_site(site), num_envs, preset, preferences, users)
         self.contract = self._episodes.contract
         self.single_observation_space, self.single_action_space = _spaces(self.contract)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -99,7 +99,7 @@ class CranVectorEnv(VectorEnv[Singles, NDArray[Any], NDArray[Any]]):
         return infos | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in infos}
 
 
-def _site(site: Site | Path | str | None) -> Site:
+def as_site(site: Site | Path | str | None) -> Site:
     return site if isinstance(site, Site) else load_site(None if site is None else Path(site))
 
 

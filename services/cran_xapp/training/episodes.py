@@ -39,7 +39,7 @@ class Episodes:
         if preset not in EPOCHS:
             raise InputError(f"use default or paper, not {quoted(preset)}", "preset")
         if len(site.rus) > DENSE_RUS:
-            raise InputError(f"a model is trained for at most {DENSE_RUS} RUs; PCHAC takes any site", "site")
+            raise InputError(f"whole configurations are learnt for at most {DENSE_RUS} RUs", "site")
         self._paper, n_rus = preset == "paper", len(site.rus)
         grid = ActionGrid(site, None if self._paper else sleep_sets(site))
         self.contract = Contract(site, Encoder(site, preset, preferences), grid)

@@ -47,8 +47,9 @@ class Playthrough:
 
     def _observe(self) -> None:
         self._snapshot = next(self._snapshots)
-        self._request = self._loop.measure(self._snapshot) | {"weights": self._weights}
-        self._situation = self._controller.read(parse(DecideRequest, to_json(self._request)))
+        self.request = self._loop.measure(self._snapshot)
+        self._situation = self._controller.read(parse(DecideRequest, to_json(self.request)))
+        self._situation.weights = self._weights or self._situation.weights
         self.plan = Plan.open(self._situation, self._weights is not None)
         self.observation = self.plan.observe()
         self.planned_asleep: Flags = self.plan.states[PLANNED_ASLEEP].copy()
@@ -56,7 +57,7 @@ class Playthrough:
     def play(self, config: Config) -> Step:
         """Orders a configuration, and moves on to the next decision."""
         reply = self._replier.reply(self._situation, "baseline", config)
-        step = self._loop.apply(self._snapshot, self._request, reply)
+        step = self._loop.apply(self._snapshot, self.request, reply)
         self.epochs_left -= 1
         self._observe()
         return step

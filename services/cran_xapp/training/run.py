@@ -47,9 +47,9 @@ class Trained:
             return [output.numpy() for output in self.network(*map(torch.tensor, inputs))]
 
 
-def settings_for(algorithm: str, preset: str = "default", adapt: bool = False, **changes: float | None) -> Budget:
+def settings_for(algorithm: str, paper: bool = False, adapt: bool = False, **changes: float | None) -> Budget:
     """A change of None is none."""
-    settings: Budget = TRAINERS[algorithm].PAPER if preset == "paper" else TRAINERS[algorithm].Settings()
+    settings: Budget = TRAINERS[algorithm].PAPER if paper else TRAINERS[algorithm].Settings()
     given: dict[str, Any] = {key: value for key, value in changes.items() if value is not None}
     return replace(settings, **({"steps": ADAPT_STEPS} if adapt else {}) | given)
 
@@ -73,7 +73,8 @@ def train(
             cells, knobs = shipped.cells, shipped.knobs if contract.levels == USUAL_LEVELS else knobs
         agents = [TRAINERS[algorithm].Agent(network, settings) for network in (cells, knobs)]
         _practise(agents, Arena(courses, contract, seed), settings.steps, ADAPT_FROM * adapt, on_step)
-    training = {"algorithm": algorithm, "seed": seed, "steps": settings.steps, "gamma": settings.gamma}
+    training: dict[str, Any] = {"algorithm": algorithm, "seed": seed, "steps": settings.steps, "gamma": settings.gamma}
+    training["adapted"] = adapt
     return Trained(CellModel(cells, knobs).eval(), contract, training)
 
 

@@ -30,8 +30,6 @@ def default_policies(site: Site, folder: Path | None) -> list[str]:
     models = load_models([site], folder)
     fitting = [model.name for model in models if model.policies]
     show_notes(model.refusal(site) for model in models if not model.policies and not model.shipped)
-    if not fitting:
-        show_notes(["no learned model fits this site; `cran-xapp train` makes them, for --models."])
     return sorted(fitting, key=lambda name: (*ALGORITHMS, name).index(name))
 
 

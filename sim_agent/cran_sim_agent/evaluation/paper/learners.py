@@ -32,12 +32,11 @@ class Learners:
         return {name: self._train(name, setting.users, steps.get(name)) for name in ALGORITHMS}
 
     def _train(self, algorithm: str, users: int, steps: int | None) -> Policy:
-        from cran_xapp.training.run import settings_for, train
+        from cran_xapp.training.run import settings_for, train_as_paper
 
         key = (algorithm, users, steps)
         if key not in self._trained:
-            budget = settings_for(algorithm, self._site, "paper", steps)
-            self._trained[key] = train(
-                algorithm, self._site, self._seed, "paper", budget, (users, users)
-            ).policy()
+            budget = settings_for(algorithm, paper=True, steps=steps)
+            trained = train_as_paper(algorithm, self._site, budget, self._seed, (users, users))
+            self._trained[key] = trained.policy(self._site)
         return self._trained[key]
