@@ -473,6 +473,21 @@ def test_the_standard_volume_has_a_unit_only_in_a_3gpp_file(read):
     assert "--csv dl_mbps_unit=" in series.notes[-1]
 
 
+@pytest.mark.parametrize(("volume", "unit"), [(18_000, "Mbit"), (18_000_000, "kbit"), (18, None)])
+def test_the_loads_settle_whether_the_standard_volume_is_kbit_or_mbit(read, volume, unit):
+    rows = [
+        f"2026-03-14 {hour:02}:{minute},alder,0.1,{volume}"
+        for hour in range(6)
+        for minute in (10, 25, 40, 55)
+    ]
+    series = read("\n".join(["time,cell,load,DRB.PdcpSduVolumeDL", *rows]), site=BERLIN)
+    if unit:
+        np.testing.assert_allclose(series.values["dl_mbps"], 20)
+        assert f"is in {unit}" in series.notes[-1]
+    else:
+        assert "dl_mbps" not in series.values
+
+
 def test_a_suspect_value_is_not_measured(read):
     loads = read(xml(15, 0, 4, suspect="true"), xml(30, 40, 6)).values["load"]
     np.testing.assert_equal(loads.ravel(), [NAN, 0.4])

@@ -1,5 +1,6 @@
 """`cran-xapp`."""
 
+from cran_xapp.cli.calibrate import calibrate
 from cran_xapp.cli.decide import decide
 from cran_xapp.cli.frame import new_app, run
 from cran_xapp.cli.replay import replay
@@ -11,6 +12,7 @@ app = new_app("A near-real-time control service for 5G Cloud-RAN.")
 app.command()(serve)
 app.command()(decide)
 app.command()(site)
+app.command()(calibrate)
 app.command()(replay)
 app.command()(train)
 

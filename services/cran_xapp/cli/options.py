@@ -9,6 +9,29 @@ import typer
 from cran_xapp.errors import InputError, quoted
 
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
+CountersArgument = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...",
+        help="Counters by time and cell, as files or folders: CSV, Excel, Parquet, 3GPP XML or VES JSON.",
+    ),
+]
+CsvOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--csv",
+        metavar="KEY=VALUE",
+        help="How to read them: time=, cell=, load= or users=COLUMN, load=USED/AVAILABLE, unit=percent, "
+        "period=15min, time_zone=, date_order=dmy, encoding=, sheet=. Repeatable.",
+    ),
+]
+FromOption = Annotated[
+    str | None, typer.Option("--from", metavar="TIME", help="The first interval, as in 2026-03-14T06:00.")
+]
+ToOption = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Stop before this time.")]
+PairCellsOption = Annotated[
+    bool, typer.Option("--pair-cells", help="Give RUs with no counters of their own the file's other cells.")
+]
 
 
 def key_values(assignments: Iterable[str] | None, option: str, example: str) -> dict[str, str]:

@@ -51,6 +51,8 @@ class Guard:
             ruling.reasons.insert(0, about_rus("not_measured", situation.site, situation.unmeasured))
         if intent.policy_ids:
             ruling.reasons.insert(0, about_intent(intent))
+        if (calibration := self._twin.calibration) and calibration.mismatch:
+            ruling.reasons.append(reason("calibration_outdated", calibration.mismatch))
         if not situation.site.sleep_rule.candidates:
             ruling.reasons.append(
                 reason("nothing_may_sleep", "; ".join(situation.site.sleep_rule.describe()[1:]))

@@ -11,6 +11,7 @@ ASSUMPTIONS = {
     "baseline_assumed": "No current configuration was sent, so the baseline is assumed.",
     "possibly_asleep": "Reported all zeros, so taken as possibly asleep: {}.",
     "state_dropped": "The state was dropped, as {}.",
+    "calibration_outdated": "The calibration is used only for the cells that are as they were ({}).",
     "a1_policy": "A1 policies in force: {}.",
     "nothing_may_sleep": "No cell of this site may sleep: {}.",
     "sla_unreachable": "No allowed configuration was found that meets the SLA; this is the least harmful.",

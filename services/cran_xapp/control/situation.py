@@ -107,6 +107,7 @@ class Situation:
             self.unavailable,
             age_epochs,
             self.epoch_s,
+            self.now_s if self.site.calibration else None,
         )
 
 

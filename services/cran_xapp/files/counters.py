@@ -8,7 +8,7 @@ import numpy as np
 from cran_xapp.errors import InputError, listed
 from cran_xapp.files.cells import RuFinder, loose
 from cran_xapp.files.grid import MAX_AMOUNT
-from cran_xapp.files.matching import by_ru, match_cells, measurements, pair_the_rest
+from cran_xapp.files.matching import CellsOfRus, by_ru, match_cells, measurements, pair_the_rest
 from cran_xapp.files.series import Series
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
@@ -21,19 +21,24 @@ class Meter(NamedTuple):
     power_w: Floats  # for each interval; NaN if not measured
 
 
-def site_counters(
-    series: Series, site: Site, notes: list[str], pair_cells: bool, users_per_load: float | None
-) -> dict[str, Floats]:
-    """By the field of a request: (intervals, RUs), with NaN for what was not measured."""
+def cells_of_rus(series: Series, site: Site, notes: list[str], pair_cells: bool) -> CellsOfRus:
     cells = match_cells(series, site, notes)
     if pair_cells:
-        cells = pair_the_rest(series, site, cells, notes)
-    elif not any(cells):
+        return pair_the_rest(series, site, cells, notes)
+    if not any(cells):
         raise InputError(
             f"no cell ({listed((cell.name for cell in series.cells), 4)}) has the id, nci or eci of an RU "
             f"of site {site.name} ({listed(site.ru_ids, 4)}); rename them, name their column with "
             "--csv cell=COLUMN, or add --pair-cells to try them on this site anyway"
         )
+    return cells
+
+
+def site_counters(
+    series: Series, site: Site, notes: list[str], pair_cells: bool, users_per_load: float | None
+) -> dict[str, Floats]:
+    """By the field of a request: (intervals, RUs), with NaN for what was not measured."""
+    cells = cells_of_rus(series, site, notes, pair_cells)
     if silent := [ru_id for ru_id, own in zip(site.ru_ids, cells, strict=True) if not own]:
         notes.append(f"these RUs have no counters, so they stay awake: {listed(silent)}")
     used, has_load = {at for own in cells for at in own}, measurements(series) > 0

@@ -24,6 +24,7 @@ from cran_xapp.files.readings import Indices, Readings, read_rows
 from cran_xapp.files.table import Column, Hints, Wanted, check_hints, choice, titles
 from cran_xapp.files.times import DAY_S
 from cran_xapp.files.titles import UNITS
+from cran_xapp.files.volume_unit import settle_volume
 from cran_xapp.ran.hours import TimeZone
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
@@ -97,7 +98,10 @@ def read_series(
                 layout.table.notes.append(f"nothing is read from {listed(layout.table.files, 1)}")
     notes = [*map(_how_read, read), *(note for table in tables for note in table.notes)]
     with naming(*files):
-        return _series(read, site.epoch_s if site else 900, from_s, to_s, hints, zone, notes)
+        series = _series(read, site.epoch_s if site else 900, from_s, to_s, hints, zone, notes)
+    volumes = [source for layout in layouts for source in layout.sources if source.measurement == "dl_mbps"]
+    series.notes.extend(settle_volume(series.values, volumes, site))
+    return series
 
 
 def _zone(hints: Hints, site: Site | None) -> tzinfo:

@@ -50,8 +50,10 @@ _REMARKS = {
     "epoch_s": "seconds between measurements",
     "time_zone": "of sleep_hours, and of counters whose times have no offset",
     "sleep_hours": "cells sleep only within these",
+    "calibration": "written by cran-xapp calibrate; keep it beside this file",
     "plmn": "with each RU's nci or eci, how A1 policies name a cell",
 }
+_NESTED = (*SECTIONS, "latency", "pchac")
 _OF_SECTORS = ("tilt_deg", "antenna_gain_dbi", "beamwidth_deg")
 
 
@@ -92,6 +94,12 @@ def site_data(
     return data | {"rus": [ru.model_dump(exclude_defaults=True) for ru in rus]}
 
 
+def stated_data(content: Mapping[str, Any], site: Site) -> dict[str, Any]:
+    """What the site's file states, as numbers and flags in place of text."""
+    keys: dict[str, Any] = {key: set(each) if key in _NESTED else True for key, each in content.items()}
+    return site.model_dump(mode="json", include=keys | {"epoch_s": True, "rus": True}, exclude_unset=True)
+
+
 def site_text(data: Mapping[str, Any], site: Site) -> str:
     """YAML for `data`, which gives `site`. A line that is commented out shows the value in force."""
     width_m, depth_m = site.bounds_m[1] - site.bounds_m[0]
@@ -102,10 +110,14 @@ def site_text(data: Mapping[str, Any], site: Site) -> str:
     about_carriers = (
         "A sector's lowest carrier gives its coverage and stays awake. The higher ones may sleep."
     )
-    lines += ["", *_comment(about_carriers), "carriers:"]
-    lines += [f"  {_value(name)}: {_value(carrier)}" for name, carrier in data["carriers"].items()]
+    others = [key for key in data if key not in ("version", "name", "carriers", "rus", *_REMARKS, *SECTIONS)]
+    lines += [f"{key}: {_value(data[key])}" for key in others]
+    if data.get("carriers"):
+        lines += ["", *_comment(about_carriers), "carriers:"]
+        lines += [f"  {_value(name)}: {_value(carrier)}" for name, carrier in data["carriers"].items()]
     for section, (purpose, keys) in (SECTIONS | (REFERENCE_SECTIONS if site.extends else {})).items():
         stated = data.get(section, {})
+        keys = tuple(dict.fromkeys([*keys, *stated]))
         if shown := [key for key in keys if key in stated or _in_force(site, section, key)]:
             lines += ["", *_comment(purpose), f"{section}:" if stated else f"# {section}:"]
             for key in shown:

@@ -22,6 +22,7 @@ _TITLES = (
 )
 _STANDARD_IN_TITLE = re.compile(r"(?i)RRU[._ ]PrbTot[DU]l|RRC[._ ]ConnMean")
 _DIRECTION_IN_TITLE = re.compile(r"(?i)(?<![^\W_])\(?([du]l|(?:down|up)link)\)?(?![^\W_])")
+_SHOWN = {"pct": "percent", known.KBIT_OR_MBIT: "kbit or Mbit"}
 
 
 class Source(NamedTuple):
@@ -41,7 +42,7 @@ class Source(NamedTuple):
         sums = (
             " + ".join(quoted(column.title) for column in part) for part in (self.over, self.under) if part
         )
-        unit = "" if self.under or self.unit == "users" else f" ({self.unit.replace('pct', 'percent')})"
+        unit = "" if self.under or self.unit == "users" else f" ({_SHOWN.get(self.unit, self.unit)})"
         return f"{self.measurement} = {' over '.join(sums)}{unit}"
 
 
@@ -63,12 +64,7 @@ def find_sources(table: Table, hints: Hints, wanted: Collection[str]) -> list[So
             source = _as_told(table, measurement, formulas[measurement], hints)
         else:
             source = next(_by_title(table, measurement, hints), None)
-        if (
-            source
-            and table.kind == "3gpp"
-            and not source.unit
-            and source.over[0].name == "drbpdcpsduvolumedl"
-        ):
+        if source and source.unit == known.KBIT_OR_MBIT and table.kind == "3gpp":
             source = source._replace(unit="mbit")
         if source and source.unit:
             sources.append(source)

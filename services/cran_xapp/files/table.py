@@ -102,6 +102,9 @@ class Table:
         chosen = pl.col("place").is_in(self._places.gather(np.asarray(rows)).implode())
         return self.rows.filter(chosen).select(*columns).collect(engine="streaming")
 
+    def file_of(self, rows: pl.Series) -> pl.Series:
+        return self._places.gather(rows) // PLACES_A_FILE
+
     def place(self, row: int) -> str:
         file, line = divmod(self._places[row], PLACES_A_FILE)
         where = "a record" if self.kind == "3gpp" else f"line {line}"

@@ -28,11 +28,12 @@ _VOLUMES = _totals(
     | {f"{prefix}ib": 8e-6 * 1024**power for power, prefix in enumerate("kmg", 1)}
 )
 # The measurements of a series, and the folded units that a column may give each in.
+KBIT_OR_MBIT = "kbitormbit"  # read as kbit, until the loads have settled it
 UNITS = {
     "load": _SHARES,
     "ul_load": _SHARES,
     "users": {"users": Unit(1)},
-    "dl_mbps": _RATES | _VOLUMES,
+    "dl_mbps": _RATES | _VOLUMES | {KBIT_OR_MBIT: _VOLUMES["kbit"]},
     "fh_load": _SHARES,
     "fh_mbps": _RATES,
     "power_w": {"w": Unit(1), "watts": Unit(1), "kw": Unit(1000)}
@@ -53,7 +54,7 @@ VENDORS = (
     ("load", "RRU.PrbTotDl", "percent"),
     ("ul_load", "RRU.PrbTotUl", "percent"),
     ("users", "RRC.ConnMean", "users"),
-    ("dl_mbps", "DRB.PdcpSduVolumeDL", ""),
+    ("dl_mbps", "DRB.PdcpSduVolumeDL", KBIT_OR_MBIT),
     ("power_w", "PEE.AvgPower", "w"),
     ("power_w", "PEE.Energy", "kwh"),
     # Ericsson LTE

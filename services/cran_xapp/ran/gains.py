@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from cran_xapp.ran.channel import Channel, snr_of_rsrp
@@ -82,6 +83,30 @@ def gains_from_rsrp(site: Site, positions_m: Floats, rsrp_dbm: Floats) -> Gains:
     lists = _by_id(site, np.argsort(-snr, axis=1, kind="stable")[:, :LISTED])
     pixels = np.arange(len(snr), dtype=np.int32)
     return Gains(lists, pixels, np.take_along_axis(snr, lists, axis=1), np.ones(len(snr)), positions_m)
+
+
+def gains_from_reports(site: Site, rsrp_dbm: csr_array, weights: Floats) -> Gains:
+    """From (points, RUs) with no positions. The points that hear the same cell best share a list."""
+    width, groups = min(LISTED, len(site.rus)), report_groups(rsrp_dbm)
+    unit_snr = np.array([snr_of_rsrp(0, each, site.radio) for each in site.carrier_list])[site.carrier_of]
+    lists, snr = np.empty((len(groups), width), np.int32), []
+    for own, points in zip(lists, groups, strict=True):
+        heard = rsrp_dbm[points]
+        heard.data = 10 ** (heard.data / 10) * unit_snr[heard.indices]
+        loudness = np.bincount(heard.indices, np.log1p(heard.data), len(site.rus))
+        own[:] = _by_id(site, np.argpartition(-loudness, width - 1)[None, :width])
+        snr.append(heard[:, own].toarray().astype(np.float32))
+    list_of = np.arange(len(groups), dtype=np.int32).repeat([len(each) for each in groups])
+    nowhere = np.full((len(list_of), 2), np.nan)
+    return Gains(lists, list_of, np.concatenate(snr), weights[np.concatenate(groups)], nowhere)
+
+
+def report_groups(rsrp_dbm: csr_array) -> list[NDArray[np.intp]]:
+    """The points that hear anything, by the cell that they hear best."""
+    points = np.flatnonzero(np.diff(rsrp_dbm.indptr))
+    best = rsrp_dbm.argmax(axis=1, explicit=True)[points]
+    order = np.argsort(best, kind="stable")
+    return np.split(points[order], np.flatnonzero(np.diff(best[order])) + 1)
 
 
 def _by_id(site: Site, lists: NDArray[np.integer]) -> Ints:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -122,6 +123,7 @@ class Site(Section):
     epoch_s: EpochS
     time_zone: TimeZone | None = None
     sleep_hours: SleepHours | None = None
+    calibration: Path | None = None
     area_m: tuple[SideM, SideM] | None = None
     plmn: Plmn | None = None
     tac: Tac | None = None

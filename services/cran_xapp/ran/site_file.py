@@ -28,6 +28,7 @@ _REFERENCE = {
         for index, (x_m, y_m) in enumerate(REFERENCE_POSITIONS_M)
     ],
 }
+_BARE_REFERENCE = {"name": "reference", "extends": "reference"}
 # A wrong guess at these opens coverage holes or invents savings, so a site of its own must state them.
 MUST_STATE = ("tx_power_dbm", "idle_w", "full_load_w", "sleep_w")
 # A site of its own minimises watts plus a price on harm. It has other terms only if it states them.
@@ -49,7 +50,7 @@ _KNOB_LIMITS = {"split": "splits", "tdd_dl": "tdd_dl", "mec_fraction": "mec_frac
 
 @cache
 def reference_site() -> Site:
-    return make_site({"name": "reference", "extends": "reference"})
+    return make_site(_BARE_REFERENCE)
 
 
 @cache
@@ -59,19 +60,36 @@ def town_site() -> Site:
 
 def load_site(path: Path | None) -> Site:
     """The site in a YAML or JSON file. None is the reference site, and `town` the built-in town."""
-    built_in = {"reference": reference_site, "town": town_site}
-    if path is None or (str(path) in built_in and not path.is_file()):
-        return built_in[str(path or "reference")]()
+    if _is_built_in(path):
+        return town_site() if str(path) == "town" else reference_site()
+    data = site_content(path)
+    try:
+        return make_site(data)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def site_content(path: Path | None) -> dict[str, Any]:
+    """What the file states, with the path of its calibration taken from the file's own folder."""
+    if path is None or _is_built_in(path):
+        return town_data() if str(path) == "town" else dict(_BARE_REFERENCE)
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"larger than the limit of {MAX_FILE_BYTES:,} bytes for a site file")
-        return make_site(parse_site(content))
+        data = parse_site(content)
     except OSError as error:
         raise InputError(f"cannot read the site file {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    if isinstance(name := data.get("calibration"), str):
+        data["calibration"] = path.absolute().parent / name
+    return data
+
+
+def _is_built_in(path: Path | None) -> bool:
+    return path is None or (str(path) in ("reference", "town") and not path.is_file())
 
 
 def make_site(data: Mapping[str, Any]) -> Site:

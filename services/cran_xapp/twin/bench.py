@@ -25,7 +25,8 @@ from cran_xapp.ran.service import SERVING, uplink_load
 from cran_xapp.ran.worklist import members
 from cran_xapp.twin.coverage import AS_MODELLED, WITH_MARGIN, Cover, count_on, new_cover
 from cran_xapp.twin.fit import ROUNDS, Fit, Reading, fit_twin
-from cran_xapp.twin.learning import UNREST, tile_users
+from cran_xapp.twin.forecast import usual_users
+from cran_xapp.twin.learning import OWN_USERS, UNREST, tile_users
 from cran_xapp.twin.points import Points
 from cran_xapp.twin.risk import (
     LATE_USER_DRIFT,
@@ -39,14 +40,15 @@ from cran_xapp.twin.risk import (
 )
 from cran_xapp.twin.tally import (
     BINS,
+    DOUBT,
     TALLY,
-    Doubt,
     add_harm,
     add_power,
     add_service,
     congestion_chance,
     load_deviation,
 )
+from cran_xapp.twin.usual import Usual
 
 # Rows of the roles array.
 MEASURED_AWAKE, UNMEASURED, AVAILABLE = range(3)
@@ -65,6 +67,7 @@ class Ground(NamedTuple):
     model: PackedModel
     tuning: Records
     points: Points
+    usual: Usual
     miss_cost: float
 
 
@@ -77,7 +80,8 @@ class Bench(NamedTuple):
     serving: Records  # (1,), scratch
     cover: Cover
     roles: Flags
-    doubt: Doubt
+    doubt: Records  # (RUs,) of `DOUBT`
+    uplink_doubt: float  # relative, on top of the downlink's
     users: float
     user_drift: float
     max_hole_m2: float
@@ -104,7 +108,7 @@ def open_bench(
     """Fits the twin, and updates `belief`. Also returns the log of demand and its variance."""
     ground = box.content
     model, tuning, points = ground.model[0], ground.tuning[0], ground.points
-    fit = fit_twin(model, tuning, points, counters, roles[MEASURED_AWAKE], reading, belief)
+    fit = fit_twin(model, tuning, points, ground.usual, counters, roles[MEASURED_AWAKE], reading, belief)
     trial, fitted = new_air(model, fit.links), np.empty(model.n_rus + 1, CELL)
     touch_all(fit.air, fit.agenda)
     copy_air(fit.links, fit.air, trial, fit.agenda)
@@ -113,12 +117,9 @@ def open_bench(
         fitted[ru], users = cell, users + total(cell.users)
     # A site file that is wrong about demand is likely wrong about the uplink, which no other counter shows.
     belied = abs(fit.log_demand) - 1.5 * math.sqrt(fit.log_demand_variance)
-    doubt = Doubt(
-        (tuning.drift + tuning.ramp * min(reading.quarters - 1, MAX_RAMP_QUARTERS)) ** 2
-        + reading.age_epochs * tuning.late_drift**2,
-        0.0 if fit.uplink_measured else tuning.uplink_doubt + tuning.uplink_distrust * max(belied, 0.0),
-        belief[UNREST],
-    )
+    uplink_doubt = tuning.uplink_doubt + tuning.uplink_distrust * max(belied, 0.0)
+    uplink_doubt *= not fit.uplink_measured
+    doubt = _doubts(tuning, ground.usual, reading, belief)
     _note_exposure(model, tuning, fit, trial, fitted, roles[AVAILABLE], doubt)
     cover, max_hole_m2, lost_anyway = _open_cover(points, fit, roles, min_coverage)
     knobs: Records = np.empty(2, KNOBS)
@@ -127,7 +128,7 @@ def open_bench(
     user_drift = USER_DRIFT + math.sqrt(reading.age_epochs) * LATE_USER_DRIFT
     bench = Bench(
         fit, trial, knobs, np.zeros((2, TWINS), TALLY), fitted, np.empty(1, SERVING), cover, roles, doubt,
-        users, user_drift, max_hole_m2, lost_anyway, ground.miss_cost,
+        uplink_doubt, users, user_drift, max_hole_m2, lost_anyway, ground.miss_cost,
     )  # fmt: skip
     return (
         Box((ground.model, ground.tuning, bench)),
@@ -137,8 +138,26 @@ def open_bench(
 
 
 @allocating
+def _doubts(tuning: Record, usual: Usual, reading: Reading, belief: Singles) -> Records:
+    """A cell that has a profile drifts by as much as its forecasts were off, beyond the chance in a count."""
+    doubts: Records = np.empty(len(usual.cells), DOUBT)
+    drift = tuning.drift + tuning.ramp * min(reading.quarters - 1, MAX_RAMP_QUARTERS)
+    for ru, doubt in enumerate(doubts):
+        own = usual.cells[ru]
+        doubt.drift_squared = drift**2
+        if reading.coming_at >= 0 and own.spread >= 0:
+            off = own.spread**2 / max(usual_users(usual.users_by_time, reading.coming_at, ru), 1.0)
+            beyond = min(max(off - 1 / belief[OWN_USERS, ru], 0.0), 1.0)
+            doubt.drift_squared = tuning.profile_drift**2 + tuning.spread_weight * beyond
+        doubt.drift_squared += reading.age_epochs * tuning.late_drift**2
+        doubt.moved = tuning.surveyed_doubt if own.surveyed else tuning.moved_doubt
+        doubt.unrest = belief[UNREST, ru]
+    return doubts
+
+
+@allocating
 def _note_exposure(
-    model: Model, tuning: Record, fit: Fit, trial: Air, fitted: Records, available: Flags, doubt: Doubt
+    model: Model, tuning: Record, fit: Fit, trial: Air, fitted: Records, available: Flags, doubt: Records
 ) -> None:
     """Marks the users who would be congested or unconnected with every available cell awake."""
     links, agenda, chance = fit.links, fit.agenda, np.ones(model.n_rus + 1)
@@ -152,7 +171,7 @@ def _note_exposure(
             tuning,
             cell,
             rates,
-            load_deviation(tuning, doubt, cell, fitted[ru], rates, links.cost[ru], doubt.unrest[ru]),
+            load_deviation(tuning, doubt[ru], cell, fitted[ru], rates, links.cost[ru]),
         )
     for tile in range(len(trial.group)):
         for at, point in enumerate(links.demand[tile]):
@@ -269,12 +288,11 @@ def _count(model: Model, tuning: Record, bench: Bench, twin: int, detailed: Trut
             if cell.awake:
                 deviation = load_deviation(
                     tuning,
-                    bench.doubt,
+                    bench.doubt[ru],
                     cell,
                     bench.fitted[ru],
                     rates,
                     fit.links.cost[ru],
-                    bench.doubt.unrest[ru],
                 )
             if twin == 0:
                 add_harm(tuning, cell, rates, deviation, sign, tally)
@@ -285,7 +303,7 @@ def _count(model: Model, tuning: Record, bench: Bench, twin: int, detailed: Trut
             if detailed and cell.awake:
                 load = cell.load + twin * deviation
                 busier = load / cell.load if cell.load > 0.01 else 1.0
-                ul_load = uplink_load(cell, rates) * busier * (1 + twin * bench.doubt.uplink)
+                ul_load = uplink_load(cell, rates) * busier * (1 + twin * bench.uplink_doubt)
                 loads = (load, ul_load, fit.other_utilisation[ru])
                 add_service(model, mode, ru, cell, rates, loads, bench.serving[0], sign, tally)
 

@@ -1,17 +1,15 @@
 """How many users each RU has and what each of them costs it: as measured, and as forecast."""
 
-import math
-
 import numpy as np
 
 from cran_xapp.ran.jit import inner
 from cran_xapp.ran.links import Links
 from cran_xapp.ran.model import CQI_LEVELS, Model, Record, Records
-from cran_xapp.ran.radio import Air
+from cran_xapp.ran.radio import Air, total
+from cran_xapp.twin.forecast import follow
 
 SATURATED = 0.999
 MIN_SATURATED_LOAD = 1.1
-CHANCE_DEVIATIONS = 2.5  # a surprise past this many is no chance
 
 # For each RU, over the test points that it serves.
 SURVEY = np.dtype(
@@ -22,6 +20,7 @@ SURVEY = np.dtype(
         ("mean", np.float64),
         ("dear", np.float64),  # the same if they gather where it is high
         ("appetite", np.float64),  # what its users ask for, over the site's typical user
+        ("usual_appetite", np.float64),  # the same, before these counters
         ("seen", np.float64),  # connected users if a counter shows them, else NaN
         ("fewest", np.float64),  # users that its uplink load needs
         ("users", np.float64),
@@ -40,6 +39,7 @@ def survey(model: Model, air: Air, cells: Records) -> None:
             count, first = count + users[cqi], first + users[cqi] * airtime[cqi]
             second, inverse = second + users[cqi] * airtime[cqi] ** 2, inverse + users[cqi] / airtime[cqi]
         own.expected = count if count > 1e-9 else 0.0
+        own.appetite = own.usual_appetite = total(air.cells[ru].dl) / count if own.expected > 0 else 1.0
         if own.expected > 0:
             own.reached = max(1 - users[0] / count, 0.1)
             own.cheap, own.mean, own.dear = count / inverse, first / count, second / first
@@ -106,25 +106,17 @@ def _match_total(tuning: Record, links: Links, connected: float, cells: Records)
 
 
 @inner
-def _follow(gain: float, quarters: float, expected: float, seen: float, variance: float) -> float:
-    """Moves from the expected toward the seen: by `gain` each quarter, and by all that is beyond chance."""
-    kept = (1 - gain) ** quarters
-    doubted = kept * min(abs(seen - expected), CHANCE_DEVIATIONS * math.sqrt(variance))
-    return float(seen - math.copysign(doubted, seen - expected))
-
-
-@inner
-def forecast(tuning: Record, cell: Record, cost: float, trend: float, quarters: float) -> None:
-    """Replaces a cell's measured users and load with those of the coming interval.
+def smooth(tuning: Record, cell: Record, cost: float, trend: float, quarters: float) -> None:
+    """Replaces a cell's measured users and load with what they are believed to be but for chance.
 
     One interval's counters are a noisy sample, so they are blended with what was believed before, which
     `trend` first scales to the site's total.
     """
     expected, airtime = trend * cell.expected, user_airtime(cell, cost)
-    users = _follow(tuning.user_gain, quarters, expected, cell.users, expected + 1)
+    users = follow(tuning.user_gain, quarters, expected, cell.users, expected + 1)
     if cell.users >= 1:
         variance = tuning.airtime_spread / cell.users * airtime**2
-        cell.load = users * _follow(tuning.airtime_gain, quarters, airtime, cell.load / cell.users, variance)
+        cell.load = users * follow(tuning.airtime_gain, quarters, airtime, cell.load / cell.users, variance)
     else:
         cell.load += max(users - cell.users, 0.0) * airtime
     cell.users = users

@@ -26,23 +26,26 @@ from cran_xapp.ran.service import fronthaul_gbps, uplink_load
 from cran_xapp.twin.cells import (
     SATURATED,
     SURVEY,
-    forecast,
     implied_users,
     lean,
     share_users,
+    smooth,
     survey,
     user_airtime,
 )
+from cran_xapp.twin.forecast import look_ahead
 from cran_xapp.twin.learning import (
     LOG_COST,
-    MANY_USERS,
+    OWN_USERS,
     UNREST,
     gather_users,
     learn_capacity,
     learn_demand,
     spread_users,
+    take_capacity,
 )
 from cran_xapp.twin.points import Points
+from cran_xapp.twin.usual import Usual
 
 # Rows of the counters array, in which NaN is "not measured".
 LOAD, FRONTHAUL, UPLINK, USERS, VOLUME = range(5)
@@ -60,6 +63,10 @@ class Reading(NamedTuple):
     log_demand: float  # the users' demand over the site file's, as believed so far
     log_demand_variance: float
     remembers: bool  # the belief is from earlier counters, not a guess
+    long_run: bool  # the counters are a calibration's means
+    measured_at: float  # places in the week of the measured and the coming interval; NaN for no forecast
+    coming_at: float
+    persistence: float  # of a surprise, from the one to the other
 
 
 class Fit(NamedTuple):
@@ -79,6 +86,7 @@ def fit_twin(
     model: Model,
     tuning: Record,
     points: Points,
+    usual: Usual,
     counters: Floats,
     awake: Flags,
     reading: Reading,
@@ -87,13 +95,13 @@ def fit_twin(
     """Updates `belief` in place."""
     cost, cells = np.empty(model.n_rus), np.zeros(model.n_rus, SURVEY)
     for ru in range(model.n_rus):
-        cost[ru] = math.exp(belief[LOG_COST, ru])
+        cost[ru] = usual.cells[ru].cost * math.exp(belief[LOG_COST, ru])
     blank = points.links
     links = Links(
         blank.tiling, blank.snr, blank.far_snr, np.empty(blank.demand.shape, DEMAND), cost, blank.place
     )
     air, agenda = new_air(model, links), new_agenda(model, links)
-    spread_users(model, tuning, points, belief, links.demand)
+    spread_users(model, tuning, points, usual.cells, belief, links.demand)
 
     # The loads are known, so one round gives every point its server and CQI.
     far_activity = _take_loads(model, counters, awake, cells)
@@ -107,13 +115,17 @@ def fit_twin(
     connected = _count_users(links, reading.connected, cells)
     shown = _read_volume(model, counters, mode, connected, cells) / mode.dl_demand_mbps
     before = reading.log_demand, reading.log_demand_variance
-    log_demand, variance = learn_demand(tuning, links, cells, connected, shown, before)
+    log_demand, variance = (
+        before if reading.long_run else learn_demand(tuning, links, cells, connected, shown, before)
+    )
     mode = _mode(model, reading, log_demand, model.uplink_share, far_activity)
     set_mode(model, air, agenda, mode)
     survey(model, air, cells)
-    _read_appetites(counters[VOLUME], mode, cells)
-    if tuning.capacity_gain > 0:
-        learn_capacity(model, tuning, links, cells, belief)
+    _read_appetites(tuning, counters[VOLUME], mode, cells)
+    if reading.long_run:
+        take_capacity(links, cells, belief)
+    elif tuning.capacity_gain > 0:
+        learn_capacity(model, tuning, links, usual.cells, cells, belief)
     share_users(tuning, links, connected, cells)
     other_utilisation = _other_fronthaul(model, counters[FRONTHAUL], mode, cells)
     _reweight(model, tuning, links, air, cells, reading, belief[UNREST])
@@ -127,6 +139,10 @@ def fit_twin(
         model.uplink_share if math.isnan(uplink_share) else uplink_share,
         far_activity,
     )
+    if reading.coming_at >= 0:
+        _move_on(model, points, usual, reading, links, belief)
+        recount(links, air)
+        set_mode(model, air, agenda, mode)
     settle(model, links, air, agenda, mode, tuning.tolerance, ROUNDS)
     return Fit(
         links, air, agenda, mode, other_utilisation, connected, uplink_share >= 0, log_demand, variance
@@ -149,7 +165,7 @@ def _take_loads(model: Model, counters: Floats, awake: Flags, cells: Records) ->
         if awake[ru] and load >= 0:
             found, count = found + load, count + 1
     for ru, cell in enumerate(cells):
-        cell.seen, cell.appetite = counters[USERS, ru], 1.0
+        cell.seen = counters[USERS, ru]
         cell.fewest = counters[UPLINK, ru] if counters[UPLINK, ru] >= 0 else 0.0
         if awake[ru]:
             cell.load = counters[LOAD, ru] if counters[LOAD, ru] >= 0 else found / max(count, 1.0)
@@ -196,10 +212,11 @@ def _read_volume(model: Model, counters: Floats, mode: Mode, connected: float, c
 
 
 @inner
-def _read_appetites(dl_mbps: Floats, mode: Mode, cells: Records) -> None:
+def _read_appetites(tuning: Record, dl_mbps: Floats, mode: Mode, cells: Records) -> None:
     for ru, cell in enumerate(cells):
         if dl_mbps[ru] >= 0 and cell.seen > 0 and cell.load < SATURATED:
-            cell.appetite = (dl_mbps[ru] / mode.dl_demand_mbps + MANY_USERS) / (cell.seen + MANY_USERS)
+            asked = dl_mbps[ru] / mode.dl_demand_mbps + tuning.appetite_users * cell.usual_appetite
+            cell.appetite = asked / (cell.seen + tuning.appetite_users)
 
 
 @allocating
@@ -219,7 +236,7 @@ def _other_fronthaul(model: Model, measured: Floats, mode: Mode, cells: Records)
 def _reweight(
     model: Model, tuning: Record, links: Links, air: Air, cells: Records, reading: Reading, unrest: Singles
 ) -> None:
-    """Gives each cell's points its forecast users and load. Points that no RU serves follow the site."""
+    """Gives each cell's points its smoothed users and load. Points that no RU serves follow the site."""
     users = expected = 0.0
     for cell in cells:
         users, expected = users + cell.users, expected + cell.expected
@@ -229,14 +246,32 @@ def _reweight(
             if reading.remembers:
                 surprise = min(cell.load, 1.0) - trend * cell.expected * user_airtime(cell, links.cost[ru])
                 unrest[ru] += tuning.unrest_gain * (max(surprise, 0.0) ** 2 - unrest[ru])
-                forecast(tuning, cell, links.cost[ru], trend, reading.quarters)
+                smooth(tuning, cell, links.cost[ru], trend, reading.quarters)
             lean(tuning, cell, air.rates[model.carrier[ru]].dl_airtime, links.cost[ru])
     for tile in range(len(air.group)):
         for at, point in enumerate(links.demand[tile]):
             ru, cqi = divmod(air.group[tile, at], CQI_LEVELS)
-            point.users *= cells[ru].user_factor[cqi] if ru < model.n_rus else trend
-            point.dl = point.ul = point.users * (cells[ru].appetite if ru < model.n_rus else 1.0)
+            factor = cells[ru].user_factor[cqi] if ru < model.n_rus else trend
+            point.users *= factor
+            point.dl *= factor * (cells[ru].appetite / cells[ru].usual_appetite if ru < model.n_rus else 1.0)
+            point.ul = point.dl
     recount(links, air)
+
+
+@allocating
+def _move_on(
+    model: Model, points: Points, usual: Usual, reading: Reading, links: Links, belief: Singles
+) -> None:
+    """Gives each cell's own users, asleep or not, the course of its profile."""
+    users, carrier = belief[OWN_USERS].astype(np.float64), model.carrier[: model.n_rus]
+    look_ahead(
+        carrier, usual.users_by_time, reading.measured_at, reading.coming_at, reading.persistence, users
+    )
+    for tile, home in enumerate(points.homes):
+        factor = users[home.ru] / belief[OWN_USERS, home.ru]
+        for point in links.demand[tile]:
+            point.users, point.dl, point.ul = factor * point.users, factor * point.dl, factor * point.ul
+    gather_users(points, links.demand, belief)
 
 
 @allocating

@@ -9,19 +9,21 @@ from numpy.typing import NDArray
 from cran_xapp.ran.gains import Gains
 from cran_xapp.ran.links import Band, Links, bands_of, join_tiles, new_demand
 from cran_xapp.ran.masts import Role
-from cran_xapp.ran.model import Floats, Ints, Model, Records, Singles
+from cran_xapp.ran.model import Flags, Floats, Ints, Model, Records, Singles
 from cran_xapp.ran.site import Site
 from cran_xapp.twin.coverage import MAX_SLOTS, Patches, join_patches, patches_of
+from cran_xapp.twin.habits import Habits, carrier_shares
 from cran_xapp.twin.tuning import Tuning
 
 OWN_SLOTS, OTHER_SLOTS = 24, 16
 NEIGHBOURS = 8
 # A cell of a large site has fewer points: its neighbours' errors average out, and time matters more.
+MIN_REPORTS = 24
 MIN_POINTS, MAX_POINTS, MIN_POINTS_PER_RU = 512, 8192, 32
 
 # Whose users a tile holds. Where they could fall back on either of two carriers, the cell has a tile for
-# each; `rival` is the other tile's choice, or -1.
-HOME = np.dtype([("ru", np.int32), ("fallback", np.int32), ("rival", np.int32)])
+# each; `rival` is the other tile's choice, or -1, and `share` this tile's part of them if that was measured.
+HOME = np.dtype([("ru", np.int32), ("fallback", np.int32), ("rival", np.int32), ("share", np.float32)])
 # A zone is the points of one list on one carrier, and has the few RUs that serve most of them.
 ZONE_RUS = 4
 ZONE = np.dtype([("ru", np.int32, ZONE_RUS), ("share", np.float32, ZONE_RUS)])
@@ -35,9 +37,13 @@ class Points(NamedTuple):
     usual_users: Floats  # (RUs,): in proportion to what a cell would have, were nothing known
     neighbours: Ints  # (RUs, a few): its sector, then the RUs that its users hear best; -1 past the last
     patches: Patches
+    surveyed: Flags  # (RUs,): its points come from reports
 
 
-def build_points(site: Site, model: Model, gains: Gains, tuning: Tuning) -> Points:
+def build_points(
+    site: Site, model: Model, gains: Gains, reports: Gains | None, habits: Habits, tuning: Tuning
+) -> Points:
+    """`gains` covers the whole area. A cell that is the strongest in enough `reports` takes those instead."""
     n_rus = len(site.rus)
     each = int(tuning.points_per_ru)
     while each > MIN_POINTS_PER_RU and each * n_rus > MAX_POINTS:
@@ -45,17 +51,16 @@ def build_points(site: Site, model: Model, gains: Gains, tuning: Tuning) -> Poin
     each *= -(-MIN_POINTS // (each * n_rus))
     tiles, homes, weights, zone_keys, patches = [], [], [], [], []
     area_m2, neighbours = np.zeros(n_rus), np.full((n_rus, NEIGHBOURS), -1, np.int32)
-    n_lists, served = len(gains.lists), []
-    for ru, members, rus, snr in _homes(site, model, gains):
-        area, carrier = gains.area_m2[members], int(site.carrier_of[ru])
-        area_m2[ru] = area.sum()
-        zone_key = carrier * n_lists + gains.list_of[members].astype(np.int64)
+    served, surveyed = [], np.zeros(n_rus, np.bool_)
+    for ru, area, users, zone, rus, snr, surveyed[ru] in _grounds(site, model, gains, reports, habits):
+        area_m2[ru], carrier = area.sum(), int(site.carrier_of[ru])
+        zone_key = zone.astype(np.int64) * len(site.carrier_list) + carrier
         keys, counts = np.unique(zone_key, return_counts=True)
         served.append(np.array([keys, np.full(len(keys), ru), counts]))
         heir, quality = _strata(ru, rus, snr, site.carrier_of[rus] == carrier)
         orders = _preferences(carrier, site.carrier_of[rus[snr.max(axis=1) >= model["cqi_sinr"][0]]])
         for at, order in enumerate(orders):
-            chosen, weight = _sample(area, site.id_rank[heir], quality, each, tuning.edge_bias)
+            chosen, weight = _sample(users, site.id_rank[heir], quality, each, tuning.edge_bias)
             listed = dict.fromkeys(order, OTHER_SLOTS) | {carrier: OWN_SLOTS}
             bands = bands_of(site, rus, snr[:, chosen], listed)
             # A layer only adds capacity, so its ground is no other cell's to cover.
@@ -64,7 +69,11 @@ def build_points(site: Site, model: Model, gains: Gains, tuning: Tuning) -> Poin
             patches.append(
                 patches_of(site, model, snr[np.searchsorted(rus, heard)], area) if covers else None
             )
-            homes.append((ru, order[1], orders[1 - at][1]) if len(orders) > 1 else (ru, -1, -1))
+            if len(orders) > 1:
+                share = habits.take_share[orders[0][1]]
+                homes.append((ru, order[1], orders[1 - at][1], 1 - share if at else share))
+            else:
+                homes.append((ru, -1, -1, np.nan))
             tiles.append(bands)
             weights.append(weight)
             zone_keys.append(zone_key[chosen])
@@ -81,6 +90,7 @@ def build_points(site: Site, model: Model, gains: Gains, tuning: Tuning) -> Poin
         usual / usual.mean(),
         neighbours,
         join_patches(patches),
+        surveyed,
     )
 
 
@@ -96,16 +106,59 @@ def _zones(keys: NDArray[np.int64], served: NDArray[np.int64]) -> tuple[Ints, Re
     return zone_of.reshape(keys.shape).astype(np.int32), zones
 
 
-def _homes(site: Site, model: Model, gains: Gains) -> Iterator[tuple[int, NDArray[np.intp], Ints, Singles]]:
-    """For each RU, the points where its carrier's users would take it, and what they hear."""
-    _, loudest = gains.strongest(np.ones(len(site.rus), np.bool_))
+class _Ground(NamedTuple):
+    """The points where a cell's carrier's users would take it."""
+
+    ru: int
+    area_m2: Floats
+    users: Floats  # in proportion
+    zone: Ints
+    rus: Ints  # those that they hear
+    snr: Singles  # (those RUs, points)
+    surveyed: bool
+
+
+def _grounds(
+    site: Site, model: Model, gains: Gains, reports: Gains | None, habits: Habits
+) -> Iterator[_Ground]:
+    reported, shares = dict[int, NDArray[np.intp]](), np.empty(0)
+    if reports is not None:
+        reported, best = _members(site, model, reports)
+        with np.errstate(divide="ignore"):
+            above_reach_db = 10 * np.log10(best / model["reach_snr"][: len(best), None], dtype=float)
+        shares = carrier_shares(above_reach_db, np.nan_to_num(habits.take_share, nan=0.5))
+    for ru, points, rus, snr in _homes(site, model, gains):
+        area_m2 = gains.area_m2[points]
+        if reports is None or len(own := reported.get(ru, points[:0])) < MIN_REPORTS:
+            yield _Ground(ru, area_m2, area_m2, gains.list_of[points], rus, snr, False)
+        else:
+            weight = reports.area_m2[own]
+            users, zone = (
+                weight * (shares[site.carrier_of[ru], own] + 1e-6),
+                len(gains.lists) + reports.list_of[own],
+            )
+            yield _Ground(
+                ru, weight * area_m2.sum() / weight.sum(), users, zone, *reports.heard_at(own), True
+            )
+
+
+def _members(site: Site, model: Model, gains: Gains) -> tuple[dict[int, NDArray[np.intp]], Singles]:
+    """Each RU's points, and what every point receives of each carrier's strongest RU."""
+    strongest = [gains.strongest(site.carrier_of == carrier) for carrier in range(len(site.carrier_list))]
+    by_carrier = np.array([best for _, best in strongest])
+    loudest = by_carrier.max(axis=0)
     members: dict[int, NDArray[np.intp]] = {}
-    for carrier in np.unique(site.carrier_of):
-        best_ru, best = gains.strongest(site.carrier_of == carrier)
+    for carrier, (best_ru, best) in enumerate(strongest):
         taken = (best >= model["reach_snr"][carrier]) | ((best == loudest) & (best >= model["cqi_sinr"][0]))
         points = np.flatnonzero(taken)[np.argsort(best_ru[taken], kind="stable")]
         rus, starts = np.unique(best_ru[points], return_index=True)
         members |= zip(rus.tolist(), np.split(points, starts[1:]), strict=False)
+    return members, by_carrier
+
+
+def _homes(site: Site, model: Model, gains: Gains) -> Iterator[tuple[int, NDArray[np.intp], Ints, Singles]]:
+    """For each RU, the points where its carrier's users would take it, and what they hear."""
+    members, _ = _members(site, model, gains)
     nearest = _loudest_points(gains, [ru for ru in site.id_order if ru not in members])
     for ru in site.id_order:
         points = members[ru] if ru in members else nearest[ru]
@@ -152,16 +205,16 @@ def _preferences(own: int, audible: Ints) -> list[list[int]]:
 
 
 def _sample(
-    area: Floats,
+    users: Floats,
     heir_rank: NDArray[np.intp],
     quality: Singles,
     count: int,
     edge_bias: float,
 ) -> tuple[NDArray[np.intp], Floats]:
-    """A systematic sample along heir and SINR, and the share of the area that each point stands for."""
+    """A systematic sample along heir and SINR, and the share of the users that each point stands for."""
     order = np.lexsort((quality, heir_rank))
     need = np.log1p(np.clip(quality[order], 0.4, 100), dtype=float) ** -edge_bias
-    chances = np.cumsum(area[order] * need)
+    chances = np.cumsum(users[order] * need)
     picks = np.searchsorted(chances, (np.arange(count) + 0.5) * chances[-1] / count)
     return order[picks], 1 / need[picks] / (1 / need[picks]).sum()
 

@@ -5,12 +5,11 @@ priced by taking out what the cells around it added before, and putting in what 
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from cran_xapp.ran.jit import inner
-from cran_xapp.ran.model import CONGESTED_LOAD, CQI_LEVELS, Floats, Model, Record, Singles
+from cran_xapp.ran.model import CONGESTED_LOAD, CQI_LEVELS, Floats, Model, Record
 from cran_xapp.ran.radio import Mode, total, weighted
 from cran_xapp.ran.service import power_w, serve, served_ms, uplink_load
 
@@ -32,17 +31,13 @@ TALLY = np.dtype(
 )
 
 
-class Doubt(NamedTuple):
-    """How far off a cell's loads may be."""
-
-    drift_squared: float
-    uplink: float  # relative, on top of the downlink's
-    unrest: Singles  # (RUs,)
+# How far off a cell's load may be: as shares of the load and of the load moved, and as a variance.
+DOUBT = np.dtype([(name, np.float64) for name in ("drift_squared", "moved", "unrest")])
 
 
 @inner
 def load_deviation(
-    tuning: Record, doubt: Doubt, cell: Record, fitted: Record, rates: Record, cost: float, unrest: float
+    tuning: Record, doubt: Record, cell: Record, fitted: Record, rates: Record, cost: float
 ) -> float:
     """sqrt((drift x load)² + (moved_doubt x moved)² + unrest + lump x (moved + load replaced)).
 
@@ -54,7 +49,7 @@ def load_deviation(
         squares += cell.dl[cqi] * rates.dl_airtime[cqi] ** 2
     # The net change hides users who swap; the gross one counts those who only change CQI.
     moved, lump = (abs(cell.load - fitted.load) + cost * gross) / 2, cost**2 * squares / max(cell.load, 1e-9)
-    variance = doubt.drift_squared * cell.load**2 + (tuning.moved_doubt * moved) ** 2 + unrest
+    variance = doubt.drift_squared * cell.load**2 + (doubt.moved * moved) ** 2 + doubt.unrest
     return math.sqrt(
         max(variance + lump * (tuning.moved_lumps * moved + tuning.turnover_lumps * cell.load), 1e-12)
     )

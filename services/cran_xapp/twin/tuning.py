@@ -21,14 +21,18 @@ class Tuning:
     airtime_spread: float = 1.0  # the variance of one user's airtime, over its squared mean
     density_spread: float = 0.25  # the same for a cell's user count, beyond chance
     capacity_gain: float = 0.05  # of a cell's capacity, each epoch; 0 takes the site file's as true
+    appetite_users: float = 10  # with this many, what a volume counter shows of their demand is half believed
     # The forecast: the share of a change believed in a quarter of an hour.
     user_gain: float = 0.4
     airtime_gain: float = 0.33
     # The doubt about a load: relative deviations, then variances in units of one user's airtime.
     drift: float = 0.1
     ramp: float = 0.1  # more, for each quarter of an hour by which an epoch is longer than one
+    profile_drift: float = 0.05  # in their place, for a cell with a profile
+    spread_weight: float = 1.0  # on what its history adds to that
     late_drift: float = 0.12  # for each epoch of the telemetry's age
     moved_doubt: float = 0.3  # of the load that a switch moves
+    surveyed_doubt: float = 0.15  # the same, where reports have shown the radio
     moved_lumps: float = 1.2
     turnover_lumps: float = 2.0  # users are replaced between one interval and the next
     unrest_gain: float = 0.125  # how fast a cell's own record of surprises adds to the doubt

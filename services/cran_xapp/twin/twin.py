@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cran_xapp.ran.gains import gains_by_formula
+from cran_xapp.ran.channel import snr_of_rsrp
+from cran_xapp.ran.gains import gains_by_formula, gains_from_reports
 from cran_xapp.ran.jit import Box
 from cran_xapp.ran.masts import Role
 from cran_xapp.ran.model import Floats, Singles, build_model
@@ -14,14 +15,19 @@ from cran_xapp.ran.network import awake_flags, flagged
 from cran_xapp.ran.score import Goal, Kpis, meets_sla
 from cran_xapp.ran.site import Config, Site
 from cran_xapp.twin import accounts, bench, search
+from cran_xapp.twin.calibration import Calibration, load_calibration
 from cran_xapp.twin.fit import Reading
-from cran_xapp.twin.learning import MAX_LOG, PRIOR_LOG_DEMAND_VARIANCE
+from cran_xapp.twin.habits import habits_of
+from cran_xapp.twin.learning import LOG_COST, MAX_LOG, OWN_USERS, PRIOR_LOG_DEMAND_VARIANCE
 from cran_xapp.twin.points import build_points
 from cran_xapp.twin.tuning import Tuning, tuning_for
+from cran_xapp.twin.usual import demand_mbps, usual_of
+from cran_xapp.twin.week import place_in_week
 
 # The gains table has this many points for each cell that covers ground, or this many in all.
 POINTS_PER_COVER, MIN_TABLE_POINTS = 96, 32_768
 QUARTER_S = 900
+_NO_FORECAST = (math.nan, math.nan, 1.0)
 # The range of each row of a belief's cells.
 _LEAST, _MOST = np.array([[[1e-3], [-MAX_LOG], [0]], [[65_000], [MAX_LOG], [1]]], np.float32)
 
@@ -45,6 +51,7 @@ class Evidence(NamedTuple):
     unavailable: frozenset[int]
     age_epochs: float
     epoch_s: float
+    now_s: float | None = None  # without it, no profile is followed
 
 
 class Account(NamedTuple):
@@ -72,25 +79,72 @@ class Appraisal(NamedTuple):
 class Twin:
     def __init__(self, site: Site, tuning: Tuning | None = None) -> None:
         self.site, self.tuning, model = site, tuning or tuning_for(site), build_model(site)
+        self.calibration = calibration = load_calibration(site)
+        habits, reports = habits_of(site, calibration), None
+        for at, carrier in enumerate(site.carrier_list):
+            model[0]["reach_snr"][at] = snr_of_rsrp(habits.reach_dbm[at], carrier, site.radio)
+        if calibration and calibration.rsrp_dbm.nnz:
+            reports = gains_from_reports(site, calibration.rsrp_dbm, calibration.point_weights)
         covers = sum(role is not Role.CAPACITY for role in site.layout.role)
-        n_points = max(MIN_TABLE_POINTS, POINTS_PER_COVER * covers)
-        points = build_points(
-            site, model[0], gains_by_formula(site, n_points, np.random.default_rng(0)), self.tuning
+        gains = gains_by_formula(
+            site, max(MIN_TABLE_POINTS, POINTS_PER_COVER * covers), np.random.default_rng(0)
         )
+        points = build_points(site, model[0], gains, reports, habits, self.tuning)
+        usual = usual_of(site, calibration, points.surveyed)
         self._ground = bench.open_ground(
-            bench.Ground(model, self.tuning.packed(), points, float(site.pchac.miss_cost))
+            bench.Ground(model, self.tuning.packed(), points, usual, float(site.pchac.miss_cost))
         )
-        self._neighbours = points.neighbours
+        self._neighbours, self._first_belief = points.neighbours, NO_BELIEF
         self._guess = np.array([points.usual_users, *np.zeros((2, len(site.rus)))], np.float32)
         self._roles = np.ones((3, len(site.rus)), np.bool_)
         self._roles[bench.UNMEASURED] = False
+        if calibration:
+            usual.cells["cost"] = self._learn_means(calibration)
+
+    def _learn_means(self, calibration: Calibration) -> Floats:
+        """Starts the belief from the history's means. Returns the costs at which the model agrees."""
+        means, nothing = calibration.cells, np.full(len(self.site.rus), np.nan)
+        known = np.isfinite(means["users"])
+        if not known.any():
+            return np.ones(len(known))
+        guess = self._guess[OWN_USERS]
+        guess[:] = np.clip(
+            np.where(known, means["users"], guess * means["users"][known].mean()), 0.01, 60_000
+        )
+        demand = demand_mbps(calibration) / max(self.site.traffic.demand_mbps, 1e-3)
+        self._first_belief = Belief(float(np.clip(np.nan_to_num(np.log(demand)), -MAX_LOG, MAX_LOG)))
+        baseline, cells = self.site.baseline, self._guess.copy()
+        reading = Reading(
+            baseline.split == "7.2", float(baseline.tdd_dl), 0.0, 0.0, 1.0,
+            self._first_belief.log_demand, 0.0, False, True, *_NO_FORECAST,
+        )  # fmt: skip
+        counters = np.array([means["load"], nothing, nothing, means["users"], nothing])
+        bench.open_bench(self._ground, counters, self._roles, reading, cells, 0.0)
+        # A cell that was not measured is taken to be like the others of its carrier.
+        carrier, log_cost = self.site.carrier_of, cells[LOG_COST].astype(float)
+        common = np.bincount(carrier, known * log_cost) / np.maximum(np.bincount(carrier, known), 1)
+        return np.exp(np.where(known, log_cost, common[carrier]))
+
+    def _forecast(self, evidence: Evidence) -> tuple[float, float, float]:
+        """The last three fields of a `Reading`."""
+        if self.calibration is None or evidence.now_s is None:
+            return _NO_FORECAST
+        about, epoch_s = self.calibration.about, evidence.epoch_s
+        ahead_s = (1 + evidence.age_epochs) * epoch_s
+        coming_s = evidence.now_s + epoch_s / 2
+        places = place_in_week(coming_s - ahead_s, about.time_zone), place_in_week(coming_s, about.time_zone)
+        return (
+            _NO_FORECAST
+            if math.isnan(sum(places))
+            else (*places, about.persistence ** (ahead_s / about.interval_s))
+        )
 
     def beside(self, rus: Iterable[int]) -> set[int]:
         """The other carriers of these RUs' sectors, and the RUs that their users hear best."""
         return set(self._neighbours[list(rus), : int(self.tuning.woken_neighbours)].ravel().tolist()) - {-1}
 
     def fit(self, evidence: Evidence, belief: Belief, min_coverage: float) -> "Fitted":
-        counters, connected, current, unmeasured, unavailable, age_epochs, epoch_s = evidence
+        counters, connected, current, unmeasured, unavailable, age_epochs, epoch_s, _ = evidence
         roles, recalled = self._roles.copy(), self._recall(belief.cells)
         for row, rus in (
             (bench.MEASURED_AWAKE, current.asleep),
@@ -108,8 +162,10 @@ class Twin:
             connected,
             age_epochs,
             max(epoch_s / QUARTER_S, 1.0),
-            *belief[:2],
+            *(self._first_belief if belief is NO_BELIEF else belief)[:2],
             recalled is not None,
+            False,
+            *self._forecast(evidence),
         )
         box, log_demand, variance = bench.open_bench(
             self._ground, counters, roles, reading, cells, min_coverage

@@ -1,0 +1,63 @@
+"""Recorded counters in the site's order, with the days that are held out to test a fit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cran_xapp.errors import InputError
+from cran_xapp.files.counters import Meter, cells_of_rus, site_meters
+from cran_xapp.files.matching import by_ru
+from cran_xapp.files.series import Series
+from cran_xapp.files.times import DAY_S
+from cran_xapp.ran.model import Flags, Floats
+from cran_xapp.ran.site import Site
+
+MEASUREMENTS = ("load", "users", "dl_mbps", "power_w", "sleep_share")
+MIN_HOURS = 44  # two days, with room for a few gaps
+MAX_INTERVAL_S = 4 * 3600
+
+
+class History(NamedTuple):
+    """Counters are (intervals, RUs), and NaN where not measured."""
+
+    interval_s: float
+    times_s: Floats  # the middle of each interval
+    load: Floats
+    users: Floats
+    dl_mbps: Floats
+    sleep_share: Floats  # of the interval, for the vendor's own saving
+    meters: list[Meter]
+
+    @property
+    def day(self) -> NDArray[np.intp]:
+        """Of each interval, counting the stretches of 24 hours that have any."""
+        return np.unique((self.times_s - self.times_s[0]) // DAY_S, return_inverse=True)[1]
+
+    @property
+    def held_out(self) -> Flags:
+        """The last third of the intervals, in whole days, and at least the last day."""
+        day = self.day
+        return day >= max(day[2 * len(day) // 3], 1)
+
+    @property
+    def switched_off(self) -> Flags:
+        """Where the vendor's saving left a cell with no traffic, so that its demand is unknown."""
+        return np.asarray((self.sleep_share > 0) & (self.load == 0))
+
+
+def history_of(series: Series, site: Site, notes: list[str], pair_cells: bool) -> History:
+    if series.interval_s > MAX_INTERVAL_S:
+        raise InputError(
+            f"intervals of {series.interval_s / 3600:g} hours hide the time of day; export hourly counters"
+        )
+    if (hours := len(series.intervals) * series.interval_s / 3600) < MIN_HOURS:
+        raise InputError(f"the counters cover {hours:.3g} hours; calibrating takes two days or more")
+    cells, shape = cells_of_rus(series, site, notes, pair_cells), (len(series.intervals), len(site.rus))
+    load, users, dl_mbps, sleep_share = (
+        by_ru(series, name, cells) if name in series.values else np.broadcast_to(np.nan, shape)
+        for name in ("load", "users", "dl_mbps", "sleep_share")
+    )
+    times_s = series.start.timestamp() + (series.intervals + 0.5 - series.marks_end) * series.interval_s
+    meters = site_meters(series, site, notes)
+    return History(series.interval_s, times_s, load, users, dl_mbps, sleep_share, meters)

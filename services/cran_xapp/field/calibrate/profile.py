@@ -1,0 +1,170 @@
+"""Each cell's traffic through the week, how long a surprise lasts, and how far off the forecast is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.special import ndtri
+
+from cran_xapp.field.calibrate.history import History
+from cran_xapp.files.times import DAY_S
+from cran_xapp.ran.model import Flags, Floats, Ints, Singles
+from cran_xapp.twin.forecast import backtest
+from cran_xapp.twin.twin import QUARTER_S
+from cran_xapp.twin.week import KNOTS, KNOTS_A_DAY, place_in_week
+
+BOUND = 0.95
+MIN_HOURS = 12  # measured, for a cell to have a profile
+TRIAL_CELLS = 256  # the settings are chosen on this many
+
+
+@dataclass(frozen=True)
+class Settings:
+    width_h: float = 0.7  # over which the profile is smoothed
+    other_days: float = 1.0  # their weight beside the same day of the week
+    site_days: float = 0.5  # the whole site's shape counts as this many days of a cell's own
+    hourly_persistence: float = 0.7
+
+
+_CHOICES = {
+    "other_days": (1.0, 0.2, 0.04, 0.005),
+    "hourly_persistence": (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9),
+    "width_h": (0.25, 0.5, 0.7, 1.0, 1.5),
+    "site_days": (0.1, 0.5, 1.5),
+}
+
+
+class Errors(NamedTuple):
+    """Mean absolute errors on held-out intervals, as shares of the mean traffic."""
+
+    forecast: float
+    last_interval: float
+    yesterday: float
+    within_bound: float  # the share of those intervals at or under the forecast's bound
+
+
+class ProfileFit(NamedTuple):
+    users_by_time: Singles
+    spread: Floats
+    persistence: float
+    by_weekday: bool
+    errors: Errors
+
+
+class _Traffic(NamedTuple):
+    users: Floats  # (intervals, cells)
+    carrier: Ints
+    places: Floats  # in the week
+    day: NDArray[np.intp]
+    interval_s: float
+    gain: float
+
+    def binned(self, rows: Flags) -> Floats:
+        """The sums of users and of hours measured at each knot: (2, knots, cells)."""
+        places, users = self.places[rows], self.users[rows]
+        knots, after = places.astype(int), places % 1
+        columns = np.tile(np.arange(len(places)), 2)
+        to_knots = csr_array(
+            (np.r_[1 - after, after], (np.r_[knots, knots + 1] % KNOTS, columns)), (KNOTS, len(places))
+        )
+        hours = to_knots * self.interval_s / 3600
+        return np.array([hours @ np.nan_to_num(users), hours @ np.isfinite(users)])
+
+    def forecasts(self, profile: Singles, rows: Flags, settings: Settings) -> Floats:
+        quarters = max(self.interval_s / QUARTER_S, 1.0)
+        persistence = settings.hourly_persistence ** (self.interval_s / 3600)
+        return backtest(
+            self.carrier, profile, self.places[rows], self.users[rows], self.gain, quarters, persistence
+        )
+
+
+def fit_profile(history: History, users: Floats, carrier: Ints, time_zone: str, gain: float) -> ProfileFit:
+    """`gain` is the twin's, so that what is tested here is the forecast that it will make."""
+    places = np.array([place_in_week(time_s, time_zone) for time_s in history.times_s])
+    users = np.where(history.switched_off, np.nan, users)
+    traffic = _Traffic(users, carrier, places, history.day, history.interval_s, gain)
+    early, everything = ~history.held_out, np.ones(len(places), np.bool_)
+    # A lone early day has no other to be forecast from.
+    settings, spread = _learn(traffic, early, early if traffic.day[early].max() else everything)
+    forecasts = traffic.forecasts(_profile(traffic.binned(early), settings), everything, settings)
+    errors = _errors(history, users, forecasts, spread)
+    settings, spread = _learn(traffic, everything, everything)
+    profile = _profile(traffic.binned(everything), settings)
+    persistence = settings.hourly_persistence ** (history.interval_s / 3600)
+    return ProfileFit(
+        profile, np.where(np.isnan(profile[0]), np.nan, spread), persistence, settings.other_days < 1, errors
+    )
+
+
+def _profile(binned: Floats, settings: Settings) -> Singles:
+    """A smoothed mean, drawn toward the whole site's shape where a cell has little history of its own."""
+    apart = np.abs(np.subtract.outer(np.arange(KNOTS), np.arange(KNOTS)))
+    days = np.round(apart / KNOTS_A_DAY)
+    apart_h = (apart - days * KNOTS_A_DAY) * 24 / KNOTS_A_DAY
+    weights = np.exp(-((apart_h / settings.width_h) ** 2) / 2) + 1e-9
+    weights *= np.where(days % 7, settings.other_days, 1) / (settings.width_h * np.sqrt(2 * np.pi))
+    sums, hours = weights @ binned
+    totals, measured_h = binned.sum(axis=1)
+    size = totals / np.maximum(measured_h, 1e-9)
+    for _ in range(4):  # a cell that was measured only by day is smaller than its mean suggests
+        shape = sums.sum(axis=1) / np.maximum(hours @ size, 1e-30)
+        size = totals / np.maximum(shape @ binned[1], 1e-9)
+    profile = (sums + settings.site_days * np.outer(shape, size)) / (hours + settings.site_days)
+    return np.where((measured_h >= MIN_HOURS) & (totals > 0), profile, np.nan).astype(np.float32)
+
+
+def _crossed(
+    traffic: _Traffic, tested: Flags, known: Flags, settings: Settings
+) -> Iterator[tuple[Floats, Floats]]:
+    """For each tested day, its users and their forecasts from a profile of the other known days."""
+    binned = traffic.binned(known)
+    for day in np.unique(traffic.day[tested]):
+        rows = traffic.day == day
+        profile = _profile(np.maximum(binned - traffic.binned(rows), 0), settings)
+        yield traffic.users[rows], traffic.forecasts(profile, rows, settings)
+
+
+def _learn(traffic: _Traffic, tested: Flags, known: Flags) -> tuple[Settings, Floats]:
+    """The settings that forecast best, and each cell's spread under them."""
+    some = np.flatnonzero(np.isfinite(traffic.users).any(axis=0))
+    some = np.random.default_rng(0).permutation(some)[:TRIAL_CELLS]
+    sample = traffic._replace(
+        users=np.ascontiguousarray(traffic.users[:, some]), carrier=traffic.carrier[some]
+    )
+
+    def error(tried: Settings) -> float:
+        return sum(np.nansum(np.abs(seen - told)) for seen, told in _crossed(sample, tested, known, tried))
+
+    settings, weeks = Settings(), len(np.unique(traffic.day[known])) / 7
+    for name, choices in _CHOICES.items():
+        if name != "other_days" or weeks > 1:
+            settings = min((replace(settings, **{name: each}) for each in choices), key=error)
+    off = np.concatenate(
+        [(seen - told) / np.sqrt(told + 1) for seen, told in _crossed(traffic, tested, known, settings)]
+    )
+    count, squares = np.isfinite(off).sum(axis=0), np.nansum(off**2, axis=0)
+    if not squares.any():
+        return settings, np.zeros(len(count))
+    # Errors have long tails, so the spread is scaled until the bound holds as often as it claims.
+    spread = np.sqrt((squares + MIN_HOURS * squares.sum() / count.sum()) / (count + MIN_HOURS))
+    return settings, spread * max(np.nanquantile((off / spread)[:, some], BOUND), 0) / ndtri(BOUND)
+
+
+def _errors(history: History, users: Floats, forecasts: Floats, spread: Floats) -> Errors:
+    later, times_s = history.held_out, history.times_s
+
+    def earlier(by_s: float) -> Floats:
+        rows = np.searchsorted(times_s, times_s[later] - by_s - history.interval_s / 2)
+        found = np.abs(times_s[later] - by_s - times_s[rows]) <= history.interval_s / 2
+        return np.where(found[:, None], users[rows], np.nan)
+
+    seen, guesses = users[later], (forecasts[later], earlier(history.interval_s), earlier(DAY_S))
+    tested = np.isfinite(seen + sum(guesses))
+    if not (total := seen[tested].sum()):
+        return Errors(*[np.nan] * 4)
+    bound = guesses[0] + ndtri(BOUND) * spread * np.sqrt(guesses[0] + 1)
+    ours, last, yesterday = (float(np.abs(each - seen)[tested].sum() / total) for each in guesses)
+    return Errors(ours, last, yesterday, float((seen <= bound + 1e-6)[tested].mean()))
