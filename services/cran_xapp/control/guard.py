@@ -12,8 +12,9 @@ from cran_xapp.control.situation import Case, Situation
 from cran_xapp.ran.site import Config
 from cran_xapp.twin.twin import Appraisal, Twin
 
-# A proposal that is this likely to miss the SLA goes to PCHAC, which takes over if it can halve the risk.
-TOLERATED_SLA_RISK = 0.15
+# A proposal that is this likely to miss the SLA has a few of its sleepers kept awake. If that is not enough
+# it goes to PCHAC, which takes over if it can halve the risk.
+TOLERATED_SLA_RISK, MOST_MENDED = 0.15, 8
 # The weights that an energy target may shift to energy, tried in turn.
 ENERGY_PUSHES = (0.5, 0.8, 0.97)
 
@@ -22,6 +23,24 @@ class Ruling(NamedTuple):
     policy: str  # the one that really decided
     appraisal: Appraisal
     reasons: list[Reason]
+
+
+def _safe(appraisal: Appraisal) -> bool:
+    return appraisal.sla_met and appraisal.sla_risk <= TOLERATED_SLA_RISK
+
+
+def _mend(case: Case, risky: Appraisal, unavailable: frozenset[int]) -> Appraisal | None:
+    """The proposal made safe by keeping awake the sleepers that cost most, if that is enough."""
+    _, goal, twin = case
+    sleepers, best = sorted(risky.config.asleep - unavailable), risky
+    worth = dict(zip(sleepers, (each.value for each in twin.accounts(risky, goal, sleepers)), strict=True))
+    for ru in sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_MENDED]:
+        if worth[ru] <= risky.value:
+            break
+        tried = twin.appraise(best.config._replace(asleep=best.config.asleep - {ru}), goal)
+        if tried.value > best.value and _safe(best := tried):
+            return best
+    return None
 
 
 class Guard:
@@ -67,7 +86,10 @@ class Guard:
         checked = case.twin.appraise(config, case.goal, restore_coverage=True)
         if needed := config.asleep - checked.config.asleep:
             reasons.append(about_rus("coverage", situation.site, needed))
-        if policy != "pchac" and (not checked.sla_met or checked.sla_risk > TOLERATED_SLA_RISK):
+        if policy != "pchac" and not _safe(checked):
+            if mended := _mend(case, checked, situation.unavailable):
+                woken = about_rus("sla_risk", situation.site, checked.config.asleep - mended.config.asleep)
+                return Ruling(policy, mended, [*reasons, woken])
             rescue = self._plan(situation, case)
             safer = not checked.sla_met or rescue.appraisal.sla_risk < checked.sla_risk / 2
             if (
@@ -117,8 +139,7 @@ class Guard:
                 situation, replace(intent, prefer_awake=intent.prefer_awake[:kept]), self._twin
             )
             tried = self._plan(situation, Case(replace(bounds, keep_awake=yielding.keep_awake), pushed, twin))
-            safe = tried.appraisal.sla_met and tried.appraisal.sla_risk <= TOLERATED_SLA_RISK
-            if safe and tried.appraisal.kpis.power_w < best.appraisal.kpis.power_w - 1e-6:
+            if _safe(tried.appraisal) and tried.appraisal.kpis.power_w < best.appraisal.kpis.power_w - 1e-6:
                 held = [each for each in ruling.reasons if each["code"] == "knob_hold"]
                 reasons = [*held, reason("a1_energy_target", target.policy_id), *tried.reasons]
                 best = Ruling("pchac", twin.appraise(tried.appraisal.config, goal), reasons)

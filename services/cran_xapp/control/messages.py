@@ -15,7 +15,7 @@ MAX_REQUEST_BYTES = 1 << 20
 # A large site's requests may be longer: room for every counter keyed by a long id, and for the state.
 REQUEST_BYTES_PER_RU = 512
 MAX_USERS = 10_000_000
-MAX_STATE_CHARS = 32 * MAX_RUS + 1024
+MAX_STATE_CHARS = 40 * MAX_RUS + 1024
 
 Item = TypeVar("Item")
 Shape = TypeVar("Shape", bound=BaseModel)

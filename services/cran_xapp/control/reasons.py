@@ -41,6 +41,7 @@ INTERVENTIONS = {code: f"Each kept awake, as {why}: {{}}." for code, why in KEPT
     "not_measured": "Awake with no usable load counter, so neither put to sleep nor counted on: {}.",
     "unavailable": "Unavailable, so left off and not counted on: {}.",
     "coverage": "Kept awake, to keep the area covered: {}.",
+    "sla_risk": "Kept awake, as the proposal was otherwise likely to miss the SLA: {}.",
     "max_asleep": "Kept awake, to stay within the site's limit on sleeping RUs: {}.",
     "a1_weights": "PCHAC decided, as an A1 policy sets weights and {} takes none.",
     "a1_energy_target": "PCHAC chose a thriftier configuration, for the energy target of {}.",

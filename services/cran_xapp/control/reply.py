@@ -58,7 +58,7 @@ class Replier:
         if memory and situation.measured_at_s is not None and situation.measured_at_s <= memory.decided_at_s:
             # The measurement predates the last reply, which may or may not be in force by now.
             maybe_asleep, surely_asleep = maybe_asleep | memory.asleep, surely_asleep & memory.asleep
-        remembers = appraisal or self._guarded
+        remembers = appraisal or self._guarded or situation.notes
         return {
             "config": {
                 "split": split,
@@ -109,5 +109,5 @@ def _remember(situation: Situation, config: Config) -> Memory:
     return Memory(
         now_s, last.measured_at_s if measured_s is None else measured_s, split, tdd_dl, knobs_s,
         asleep, _well_used(situation, last.well_used) if case else last.well_used, switches,
-        case.twin.belief if case else last.belief,
+        case.twin.belief if case else last.belief, situation.notes,
     )  # fmt: skip

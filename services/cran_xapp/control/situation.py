@@ -75,6 +75,7 @@ class Situation:
     memory: Memory | None
     reasons: list[Reason]
     twin: Twin | None = None  # the site's, before any fit
+    notes: bytes = b""  # what the policy hands to its next decision, in `memory`
     case: Case | None = None  # there once the twin is fitted, which a bare model does without
 
     # Converting a time costs as much as a bare model's share of a batch, so it waits until it is needed.

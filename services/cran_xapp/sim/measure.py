@@ -30,7 +30,7 @@ PREDICTED = (
     "harmed_share",
 )
 # The reasons with which the guard says that it changed a proposal but let it stand.
-AMENDMENTS = frozenset({*KEPT_AWAKE, "max_asleep", "coverage", "knob_limit", "knob_hold"}) - {"not_measured"}
+AMENDMENTS = frozenset({*KEPT_AWAKE, "max_asleep", "coverage", "sla_risk", "knob_limit", "knob_hold"}) - {"not_measured"}
 
 
 class Player(NamedTuple):

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cran_xapp.control.policies.cell_kernel import PLANNED_ASLEEP
 from cran_xapp.control.policies.contract import CellContract, Levels
 from cran_xapp.ran.model import Floats, Singles
 from cran_xapp.ran.site import Config
@@ -65,11 +64,11 @@ class Arena:
         picks[self._tuned] = np.column_stack(np.unravel_index(actions[1].numpy(), levels.sizes))
         cell_parts, knob_parts, scores = [], [], []
         for run, rus, (start, end), own in zip(self._runs, self._cells, self._spans, picks, strict=True):
-            wished = np.zeros_like(run.planned_asleep)
+            wished = np.zeros(len(run.observation.cells), np.bool_)
             wished[rus] = wishes[start:end]
             run.plan.take_turns((wished - np.float32(0.5)) * (1 + self._rng.random(len(wished), np.float32)))
             knobs = levels.within(run.world.site.limits, own)
-            credit = run.credit(wished, run.plan.states[PLANNED_ASLEEP], knobs)
+            credit = run.credit(wished, knobs)
             cell_parts.append(credit.cells[rus])
             knob_parts.append(credit.knobs)
             scores.append(run.play(Config(*knobs, run.plan.asleep)).outcome.score)

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from cran_xapp.training.networks import Heads, mlp
 from cran_xapp.training.replay import Replay
-from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, fade
+from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, fade, precision
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Settings(Budget):
     batch: int = 768
     capacity: int = 400_000
     noise: tuple[float, float] = (1.0, 0.3)  # the deviation added before the actor's tanh
-    epsilon: tuple[float, float] = (0.6, 0.1)  # the chance of any pick instead
+    epsilon: tuple[float, float] = (0.5, 0.06)  # the chance of any pick instead
     actor_pace: float = 0.5  # its share of the critic's learning rate
     saturation_cost: float = 0.01  # an actor deep in its tanh neither explores nor learns
 
@@ -30,6 +30,7 @@ class Settings(Budget):
 PAPER = Settings(
     steps=240,
     gamma=0,
+    focus=0,
     updates=1,
     batch=32,
     capacity=2000,
@@ -102,7 +103,8 @@ class Agent:
         for _ in range(settings.updates):
             observation, picks, reward, after = self._replay.sample(settings.batch)
             target = reward + settings.gamma * trailing.q(after, trailing.heads.best(trailing.scores(after)))
-            self._critic.descend(functional.mse_loss(network.q(observation, picks), target), progress)
+            q = network.q(observation, picks)
+            self._critic.descend((precision(q, settings) * (q - target).square()).mean(), progress)
             # The deterministic policy gradient.
             raw = network.actor(observation)
             worth = network.rise(observation, raw.tanh()).mean()

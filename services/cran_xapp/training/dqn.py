@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from cran_xapp.training.networks import Heads, mlp
 from cran_xapp.training.replay import PrioritizedReplay
-from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, fade
+from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, fade, precision
 
 
 @dataclass(frozen=True)
@@ -18,12 +17,13 @@ class Settings(Budget):
     capacity: int = 400_000
     alpha: float = 0.6
     beta: tuple[float, float] = (0.4, 1.0)
-    epsilon: tuple[float, float] = (0.6, 0.1)
+    epsilon: tuple[float, float] = (0.5, 0.06)
 
 
 PAPER = Settings(
     steps=240,
     gamma=0,
+    focus=0,
     updates=1,
     batch=32,
     capacity=2000,
@@ -74,6 +74,7 @@ class Agent:
                 best = network.heads.best(network.scores(after))
                 target = reward + settings.gamma * self._target.network.q(after, best)
             q = network.q(observation, picks)
-            self._learner.descend((importance * functional.mse_loss(q, target, reduction="none")).mean(), progress)
-            replay.update(rows, q - target)
+            errors = (q - target) * precision(q, settings).sqrt()
+            self._learner.descend((importance * errors.square()).mean(), progress)
+            replay.update(rows, errors)
         self._target.follow()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from cran_xapp.training.networks import Heads, mlp
 from cran_xapp.training.replay import Replay
-from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, fade
+from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, fade, precision
 
 OBJECTIVES = 4
 
@@ -21,13 +21,14 @@ class Settings(Budget):
     updates: int = 16  # for each step
     batch: int = 768
     capacity: int = 400_000
-    epsilon: tuple[float, float] = (0.6, 0.1)
+    epsilon: tuple[float, float] = (0.5, 0.06)
 
 
 # The paper gives MORL no budget, so it has DQN's.
 PAPER = Settings(
     steps=240,
     gamma=0,
+    focus=0,
     updates=1,
     batch=32,
     capacity=2000,
@@ -91,7 +92,8 @@ class Agent:
             with torch.no_grad():
                 best = network.heads.best(network.scores(after))
                 target = parts + settings.gamma * self._target.network.q(after, best)
-            errors = network.q(observation, picks) - target
+            q, weights = network.q(observation, picks), network.weights(observation)
             # An objective's error matters as much as the preference weighs it.
-            self._learner.descend((network.weights(observation) * errors.square()).sum(-1).mean(), progress)
+            errors = (weights * (q - target).square()).sum(-1)
+            self._learner.descend((precision((weights * q).sum(-1), settings) * errors).mean(), progress)
         self._target.follow()

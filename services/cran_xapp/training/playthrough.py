@@ -10,7 +10,6 @@ from pydantic_core import to_json
 from cran_xapp.control.controller import Controller
 from cran_xapp.control.messages import DecideRequest, parse
 from cran_xapp.control.policies.cell_features import Plan
-from cran_xapp.control.policies.cell_kernel import PLANNED_ASLEEP
 from cran_xapp.control.reply import Replier
 from cran_xapp.ran.model import Flags, Floats
 from cran_xapp.ran.settings import SplitName, Weights
@@ -24,6 +23,7 @@ Knobs = tuple[SplitName, float, float]
 ENERGY = 2  # its place among the objectives
 # What missing a target for latency, fronthaul or served share costs beyond the site's penalty, in sleeps.
 MISS_COST = 4.0
+WEAR = 0.2
 
 
 class Credit(NamedTuple):
@@ -50,9 +50,9 @@ class Playthrough:
         self.request = self._loop.measure(self._snapshot)
         self._situation = self._controller.read(parse(DecideRequest, to_json(self.request)))
         self._situation.weights = self._weights or self._situation.weights
-        self.plan = Plan.open(self._situation, self._weights is not None)
+        self.plan = Plan(self._situation, self._weights is not None)
         self.observation = self.plan.observe()
-        self.planned_asleep: Flags = self.plan.states[PLANNED_ASLEEP].copy()
+        self._seen_asleep = self.plan.asleep_flags
 
     def play(self, config: Config) -> Step:
         """Orders a configuration, and moves on to the next decision."""
@@ -62,13 +62,13 @@ class Playthrough:
         self._observe()
         return step
 
-    def credit(self, wished_asleep: Flags, ordered_asleep: Flags, knobs: Knobs) -> Credit:
+    def credit(self, wished_asleep: Flags, knobs: Knobs) -> Credit:
         """Before `play`. Each cell's wish is judged with the others as it saw them, under the best knobs.
 
-        Only a cell whose switch was ordered pays for one.
+        Only a cell that has had its turn in `plan` pays for a switch.
         """
-        world, snapshot, site, before = self.world, self._snapshot, self.world.site, self.planned_asleep
-        network, scenario, worth = world.network, world.scenario, self.plan.encoder.sleep_worth
+        world, snapshot, site, before = self.world, self._snapshot, self.world.site, self._seen_asleep
+        network, scenario, worth = world.network, world.scenario, self.plan.tables.sleep_worth
         best, regret = self._best_knobs(knobs)
         down = np.zeros_like(before)
         down[list(self._loop.out_of_service)] = scenario.wake_delay_epochs > 0
@@ -78,11 +78,11 @@ class Playthrough:
             wished_asleep | (down & before), parts,
         )  # fmt: skip
         parts[:, PENALTY] -= worth * MISS_COST * parts[:, MISSED]
-        switched = before != ordered_asleep
+        switched = before != self.plan.asleep_flags
         extra_w = switched * scenario.switch_wh * 3600 / world.epoch_s
-        extra_w += (down & switched & before) * self.plan.encoder.saved_w
+        extra_w += (down & switched & before) * self.plan.tables.saved_w
         parts[:, ENERGY] -= extra_w / 1000 * site.prices.energy_usd_kwh / len(before)
-        parts[:, PENALTY] -= worth * site.pchac.switch_cost * switched
+        parts[:, PENALTY] -= worth * (site.pchac.switch_cost + WEAR) * switched
         return Credit(parts[:, :MISSED] / worth, regret / worth * 10 / len(before))
 
     def _best_knobs(self, chosen: Knobs) -> tuple[Config, Floats]:
@@ -91,11 +91,11 @@ class Playthrough:
         options: Sequence[Knobs] = list(product(limits.splits, limits.tdd_dl, limits.mec_fractions))
         if len(options) == 1:
             return Config(*chosen), np.zeros(N_OBJECTIVES + 1)
-        asleep = frozenset(self.planned_asleep.nonzero()[0].tolist())
+        asleep = frozenset(self._seen_asleep.nonzero()[0].tolist())
         radios = [Config(*each, asleep) for each in options[:: len(limits.mec_fractions)]]
         priced = survey(self.world.network, snapshot.links, radios, limits.mec_fractions, snapshot.demand_scale)
         penalty = priced.score - priced.objectives @ self.world.site.weights.shares()
-        penalty -= self.plan.encoder.sleep_worth * MISS_COST * ~priced.sla_met
+        penalty -= self.plan.tables.sleep_worth * MISS_COST * ~priced.sla_met
         parts = np.column_stack([priced.objectives, penalty])
         best = int((parts @ self.shares).argmax())
         return Config(*options[best]), parts[options.index(chosen)] - parts[best]

@@ -15,6 +15,7 @@ class Budget:
     steps: int = 500  # each acts once in every environment
     envs: int = 1  # of the paper preset; the others' courses set their number
     gamma: float = 0.7
+    focus: float = 1.5  # see `precision`
     width: int = 64
     learning_rate: float = 3e-3
     final_learning_rate: float = 1e-4
@@ -54,6 +55,12 @@ class Agent(Protocol):
 def fade(start: float, end: float, progress: float) -> float:
     """Linear, and at `end` from a progress of 1 on."""
     return start + (end - start) * min(progress, 1.0)
+
+
+def precision(value: Tensor, budget: Budget) -> Tensor:
+    """A weight for each squared error in value. Rewards scatter most where the expected loss is greatest,
+    and there the choice is clear anyway. The weight follows the estimate, not the reward, so adds no bias."""
+    return (1 - value.detach().clamp(max=0)) ** -budget.focus
 
 
 class Learner:

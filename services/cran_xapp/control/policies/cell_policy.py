@@ -26,7 +26,7 @@ class CellPolicy:
         self._heads = [slice(start, end) for start, end in contract.levels.spans()]
 
     def propose(self, situation: Situation) -> Config:
-        plan = Plan.open(situation, self.takes_weights)
+        plan = Plan(situation, self.takes_weights)
         for _ in range(MAX_ROUNDS):
             cells, site = plan.observe()
             urge, scores = self._run(cells, site[None])
@@ -35,7 +35,7 @@ class CellPolicy:
         return self._config(plan, scores[0])
 
     def propose_many(self, situations: Sequence[Situation]) -> list[Config | ProposalError]:
-        plans = [Plan.open(situation, self.takes_weights) for situation in situations]
+        plans = [Plan(situation, self.takes_weights) for situation in situations]
         waiting, knob_scores = list(range(len(plans))), {}
         for _ in range(MAX_ROUNDS):
             if waiting:

@@ -19,11 +19,13 @@ WEAK_SINR_DB = 0.0
 # One cell that could serve a point: the airtime of a typical user there, and that user's chance of having no
 # coverage, and of having a weak signal.
 HEIR = np.dtype([("ru", np.int32), *((name, np.float32) for name in ("airtime", "lost", "weak"))])
+# The cell whose ground a point is, and its share of the site's users, were nothing known.
+POINT = np.dtype([("home", np.int32), ("users", np.float32)])
 
 
 class Heirs(NamedTuple):
     ranked: Records  # (points, `HEIRS`) of `HEIR`: a point takes the first that is awake. RU -1 ends a row.
-    users: Singles  # (points,): their shares of the users, were nothing known
+    points: Records  # of `POINT`
 
 
 def heirs_of(twin: Twin) -> Heirs:
@@ -51,7 +53,9 @@ def heirs_of(twin: Twin) -> Heirs:
         own = rows[:, : order.shape[1]]
         own["ru"], own["airtime"] = heard["ru"][order], np.take_along_axis(sinr, order, axis=1)
     _rate(twin, ranked.reshape(-1, HEIRS))
-    return Heirs(ranked.reshape(-1, HEIRS), (users / users.sum()).astype(np.float32).ravel())
+    listed = np.empty(users.shape, POINT)
+    listed["home"], listed["users"] = homes[:, None], users / users.sum()
+    return Heirs(ranked.reshape(-1, HEIRS), listed.ravel())
 
 
 def _association(
