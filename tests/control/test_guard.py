@@ -102,8 +102,14 @@ def test_split_and_tdd_stay_for_their_hold_time(after_s, tdd_dl):
     assert (reply["config"]["tdd_dl"], "knob_hold" in codes(reply)) == (tdd_dl, tdd_dl == 0.8)
 
 
-def test_a_proposal_that_would_miss_the_sla_goes_to_pchac():
-    reckless = Fixed(0, 1, 2, 4, 5, 7)
+def test_a_risky_proposal_keeps_the_sleeps_that_are_safe():
+    reply = decide(BUSY | {"connected": 200}, with_policy(Fixed(1, 2, 7)), policy="own")
+    assert (reply["policy"], reply["sla_met"], "sla_risk" in codes(reply)) == ("own", True, True)
+    assert {"ru-1"} <= set(reply["sleep"]) < {"ru-1", "ru-2", "ru-7"}
+
+
+def test_a_proposal_that_no_wake_mends_goes_to_pchac():
+    reckless = Fixed(0, 1, 2, 4, 5, 7, knobs=("2", 0.5, 0.0))
     reply = decide(BUSY | {"connected": 200}, with_policy(reckless), policy="own")
     assert (reply["policy"], reply["sla_met"], "sla_fallback" in codes(reply)) == ("pchac", True, True)
     unguarded = decide(BUSY, with_policy(reckless, guard=False), policy="own")

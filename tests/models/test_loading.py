@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,19 +12,23 @@ from onnx import TensorProto, helper, numpy_helper
 
 from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.messages import DecideRequest
+from cran_xapp.control.policies.contract import PREFIX, CellContract
 from cran_xapp.control.policies.features import Encoder
-from cran_xapp.control.policies.models import ALGORITHMS, shipped_dir
-from cran_xapp.errors import InputError, NotFoundError
+from cran_xapp.control.policies.models import ALGORITHMS, load_model, shipped_dir
+from cran_xapp.errors import InputError
 from cran_xapp.ran.site_file import make_site, reference_site
+from cran_xapp.sim.random_site import random_site
 from servers import SNAPSHOT
 
-DQN = shipped_dir() / "dqn.onnx"
+FORMAT_1 = Path(__file__).parents[1] / "data/format-1"
+DQN = FORMAT_1 / "dqn.onnx"
+CELL_METADATA = {key.removeprefix(PREFIX): value for key, value in CellContract().metadata().items()}
 RUS = [ru.model_dump(exclude_none=True) for ru in reference_site().rus]
 QUIET = {"ru_load": [0.02, 0.01, 0.04, 0.03, 0.01, 0.02, 0.01, 0.03, 0.02, 0.02], "connected": 45.0}
 
 
 def constant_model(path, output, width=24, batch="batch", **metadata):
-    """Gives `output` for every observation, under the shipped DQN's metadata."""
+    """Gives `output` for every observation, under the metadata of a format 1 DQN."""
     output = np.atleast_1d(np.float32(output))
     graph = helper.make_graph(
         [helper.make_node("Gemm", ["x", "zeros", "output"], ["y"])],
@@ -52,7 +57,9 @@ def service(start_module_xapp, tmp_path_factory):
         constant_model(folder / f"{name}.onnx", output)
     constant_model(folder / "narrow.onnx", 0, width=5)
     constant_model(folder / "unbatched.onnx", 0, batch=1)
-    constant_model(folder / "future.onnx", 0, format="2")
+    constant_model(folder / "future.onnx", 0, format="3")
+    constant_model(folder / "one-input.onnx", 0, **CELL_METADATA)
+    constant_model(folder / "other-features.onnx", 0, **CELL_METADATA | {"fingerprint": "0"})
     constant_model(folder / "foreign.onnx", 0, format="")
     constant_model(folder / "damaged.onnx", 0, sleep_sets="[")
     constant_model(folder / "elsewhere.onnx", 0, fingerprint="0" * 32)
@@ -60,7 +67,7 @@ def service(start_module_xapp, tmp_path_factory):
     (folder / "empty.onnx").touch()
     (folder / "folder.onnx").mkdir()
     (folder / "README.md").touch()
-    shutil.copy(DQN, folder / "My copy.ONNX")
+    shutil.copy(shipped_dir() / "dqn.onnx", folder / "My copy.ONNX")
     return start_module_xapp("--models", folder, "--no-guard")
 
 
@@ -81,7 +88,9 @@ def test_every_file_is_served_under_its_name_beside_the_shipped_ones(service):
         ("narrow", "[any batch size, 24]"),
         ("unbatched", "[any batch size, 24]"),
         ("wide", "[batch, 1120] scores"),
-        ("future", "format '2'"),
+        ("future", "format '3'"),
+        ("one-input", "needs two inputs"),
+        ("other-features", "other features"),
         ("foreign", "no cran-xapp metadata"),
         ("damaged", "damaged metadata"),
         ("elsewhere", "fits no site"),
@@ -132,14 +141,14 @@ def test_policies_says_how_each_shipped_model_was_made(xapp):
 
 def controller_for(**settings):
     site = make_site({"name": "mine", "extends": "reference", **settings})
-    return Catalog([site], guard=False).controller(None)
+    return Catalog([site], FORMAT_1, guard=False).controller(None)
 
 
 def asleep(controller, **fields):
     return controller.decide(DecideRequest(**QUIET | {"policy": "dqn"} | fields))["config"]["asleep"]
 
 
-def test_only_the_rus_and_the_grid_tie_a_model_to_a_site():
+def test_only_the_rus_and_the_grid_tie_a_format_1_model_to_a_site():
     usual = asleep(controller_for())
     assert len(usual) > 2
     assert asleep(controller_for(prices={"energy_usd_kwh": 1}, sla={"p95_latency_ms": 30})) == usual
@@ -148,8 +157,28 @@ def test_only_the_rus_and_the_grid_tie_a_model_to_a_site():
     assert asleep(controller_for(rus=[ru | {"always_on": ru["id"] == usual[0]} for ru in RUS])) == usual[1:]
     moved, renamed = ([RUS[0] | change, *RUS[1:]] for change in ({"x_m": 511}, {"id": "ru-00"}))
     for settings in ({"rus": moved}, {"rus": renamed}, {"limits": {"splits": ["2"]}}):
-        with pytest.raises(NotFoundError, match="cran-xapp train dqn --site"):
-            asleep(controller_for(**settings))
+        site = make_site({"name": "mine", "extends": "reference", **settings})
+        assert "cran-xapp train dqn --site" in load_model(DQN, [site]).refusal(site)
+
+
+def test_a_format_1_model_leaves_other_sites_to_the_shipped_one():
+    catalog = Catalog([reference_site(), random_site(3, 0)], FORMAT_1)
+    assert {each.shipped: list(each.policies) for each in catalog.models if each.name == "dqn"} == {
+        False: ["reference"],
+        True: ["random-3"],
+    }
+
+
+def test_weights_beside_a_model_come_from_its_own_folder(tmp_path, monkeypatch):
+    for folder, action in (("models", 39), ("working", 0)):
+        (tmp_path / folder).mkdir()
+        constant_model(path := tmp_path / folder / "mine.onnx", action)
+        onnx.save(onnx.load(path), path, save_as_external_data=True, location="mine.onnx.data", size_threshold=0)
+    monkeypatch.chdir(tmp_path / "working")
+    controller = Catalog([reference_site()], Path("../models"), guard=False).controller(None)
+    assert controller.decide(DecideRequest(**QUIET, policy="mine"))["config"]["split"] == "7.2"
+    (tmp_path / "models/mine.onnx.data").unlink()
+    assert "lacks its file of weights" in load_model(Path("../models/mine.onnx"), [reference_site()]).fault
 
 
 def test_a_null_is_zero_asleep_and_the_mean_awake():

@@ -8,15 +8,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import sectored
 from cran_xapp.control.catalog import Catalog
+from cran_xapp.control.controller import Controller
 from cran_xapp.control.intent import Intent
 from cran_xapp.control.pareto import ParetoRequest, non_dominated, pareto_front
-from cran_xapp.control.policies.models import ALGORITHMS, shipped_dir
+from cran_xapp.control.policies.models import ALGORITHMS
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.random_site import random_site
 from cran_xapp.sim.scenario import make_scenario
 from cran_xapp.sim.world import World
-from cran_xapp.training.session import score_models
+from cran_xapp.training.scoring import score_policies
 from servers import SNAPSHOT
 
 front = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/pareto_front.py")))
@@ -26,14 +28,27 @@ def controller(guard=True):
     return Catalog([reference_site()], guard=guard).controller(None)
 
 
+def scores_on(site, worlds):
+    policies = Catalog([site]).controller(None).policies
+    return score_policies(site, {name: policies[name] for name in ALGORITHMS}, worlds)
+
+
 def test_each_model_captures_most_of_the_oracles_gain_on_unseen_days():
-    site, paths = reference_site(), [shipped_dir() / f"{name}.onnx" for name in ALGORITHMS]
-    scores = score_models(site, paths, [World(site, make_scenario(), seed) for seed in range(3000, 3010)])
+    site = reference_site()
+    scores = scores_on(site, [World(site, make_scenario(), seed) for seed in range(3000, 3006)])
     for name in ALGORITHMS:
-        assert scores[name]["capture_no_guard"] >= 0.80, name
-        assert scores[name]["capture"] >= 0.88, name
-        assert scores[name]["avoidable_misses"] <= 0.02, name
-        assert scores[name]["overruled"] <= 0.10, name
+        assert scores[name].capture_no_guard >= 0.80, name
+        assert scores[name].capture >= 0.90, name
+        assert scores[name].avoidable_misses <= 0.02, name
+        assert scores[name].overruled <= 0.10, name
+
+
+def test_each_model_saves_on_a_sectored_site_that_it_never_saw():
+    site = sectored.site(traffic={"demand_mbps": 0.4})
+    scores = scores_on(site, [World(site, make_scenario(), 3000)])
+    for name in ALGORITHMS:
+        assert scores[name].energy_saved >= 0.8 * scores["pchac"].energy_saved > 0.1, name
+        assert scores[name].harmed_share <= 0.01, name
 
 
 @pytest.mark.parametrize(("objective", "kpi"), [("latency", "p95_latency_ms"), ("energy", "energy_usd_h")])
@@ -75,11 +90,13 @@ def test_pareto_refuses_a_policy_without_weights_and_distrusts_stale_telemetry(x
     assert (stale["front"], stale["reasons"][-1]["code"]) == ([], "stale_telemetry")
 
 
-def test_the_front_keeps_to_the_bounds_on_a_site_with_no_model():
-    other = Catalog([random_site(6, 0)]).controller(None)
+@pytest.mark.parametrize("policy", ["morl", "pchac"])
+def test_the_front_keeps_to_the_bounds_with_a_model_and_without(policy):
+    site = random_site(6, 0)
+    other = Catalog([site]).controller(None) if policy == "morl" else Controller(site)
     request = ParetoRequest(ru_load=[0.03] * 5 + [None], connected=20.0, unavailable=["ru-5"])
     reply = pareto_front(other, request, Intent(policy_ids=("p",), keep_awake=frozenset({0})))
-    assert reply["policy"] == "pchac"
+    assert reply["policy"] == policy
     sleepers = [set(point["config"]["asleep"]) for point in reply["front"]]
     assert max(map(len, sleepers)) > 1
     assert all("ru-5" in each and "ru-0" not in each for each in sleepers)

@@ -29,8 +29,12 @@ def _safe(appraisal: Appraisal) -> bool:
     return appraisal.sla_met and appraisal.sla_risk <= TOLERATED_SLA_RISK
 
 
-def _mend(case: Case, risky: Appraisal, unavailable: frozenset[int]) -> Appraisal | None:
-    """The proposal made safe by keeping awake the sleepers that cost most, if that is enough."""
+def _safer(appraisal: Appraisal, other: Appraisal) -> bool:
+    return appraisal.sla_met and appraisal.sla_risk < other.sla_risk / 2
+
+
+def _mend(case: Case, risky: Appraisal, unavailable: frozenset[int]) -> Appraisal:
+    """The proposal with the sleepers that cost most kept awake, until it is safe or no wake pays."""
     _, goal, twin = case
     sleepers, best = sorted(risky.config.asleep - unavailable), risky
     worth = dict(zip(sleepers, (each.value for each in twin.accounts(risky, goal, sleepers)), strict=True))
@@ -39,8 +43,8 @@ def _mend(case: Case, risky: Appraisal, unavailable: frozenset[int]) -> Appraisa
             break
         tried = twin.appraise(best.config._replace(asleep=best.config.asleep - {ru}), goal)
         if tried.value > best.value and _safe(best := tried):
-            return best
-    return None
+            break
+    return best
 
 
 class Guard:
@@ -87,13 +91,14 @@ class Guard:
         if needed := config.asleep - checked.config.asleep:
             reasons.append(about_rus("coverage", situation.site, needed))
         if policy != "pchac" and not _safe(checked):
-            if mended := _mend(case, checked, situation.unavailable):
-                woken = about_rus("sla_risk", situation.site, checked.config.asleep - mended.config.asleep)
-                return Ruling(policy, mended, [*reasons, woken])
+            mended = _mend(case, checked, situation.unavailable)
+            if _safe(mended) or _safer(mended, checked):
+                reasons.append(about_rus("sla_risk", situation.site, checked.config.asleep - mended.config.asleep))
+                checked = mended
+        if policy != "pchac" and not _safe(checked):
             rescue = self._plan(situation, case)
-            safer = not checked.sla_met or rescue.appraisal.sla_risk < checked.sla_risk / 2
             if (
-                safer
+                (not checked.sla_met or _safer(rescue.appraisal, checked))
                 and rescue.appraisal.value > checked.value + 1e-9
                 and rescue.appraisal.config != checked.config
             ):

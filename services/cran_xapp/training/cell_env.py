@@ -73,7 +73,7 @@ class CellEnv(gymnasium.Env[Observation, NDArray[np.integer]]):
         while run.plan.take_turns(action[:n_rus].astype(np.float32) - 0.5):
             pass
         knobs = self.contract.levels.within(self.site.limits, action[n_rus:].astype(int).tolist())
-        step, goal = run.play(Config(*knobs, run.plan.asleep)), run.world.network.goal
+        step, goal = run.play(Config(*knobs, run.plan.close())), run.world.network.goal
         info = {
             **step.outcome.kpis._asdict(),
             "sla_met": step.outcome.sla_met,

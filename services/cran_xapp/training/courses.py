@@ -20,8 +20,8 @@ from cran_xapp.sim.scenario import Scenario
 from cran_xapp.sim.trace import Trace
 from cran_xapp.sim.world import DAY_S, World
 
-EPISODE_EPOCHS = 48
-TOWNS, OMNI_SITES = 32, 64
+EPISODE_EPOCHS = 72
+TOWNS, OMNI_SITES = 40, 36
 # One site is run in as many copies as make up about this many cells.
 CELLS_PER_STEP, MAX_COPIES = 1200, 96
 # Seeds below this are left for evaluation.
@@ -135,7 +135,7 @@ def town_run(site: Site, rng: Generator, epochs: int = EPISODE_EPOCHS) -> tuple[
     }
     # Operators build for their traffic, so it is drawn in step with the bandwidth below the widest band.
     width_mhz = np.mean([min(site.carrier_list[at].bandwidth_mhz, 30) for at in site.carrier_of])
-    peak_users = min(_log_uniform(rng, 0.15, 0.65) * width_mhz / demand_mbps, 40)
+    peak_users = min(_log_uniform(rng, 0.12, 0.55) * width_mhz / demand_mbps, 40)
     settings = _mishaps(rng) | {"epochs": epochs, "habits": "wide", "churn": rng.uniform(0.25, 1)}
     settings["counters"] = "full" if rng.random() < 0.2 else "basic"
     trace = Trace(Scenario().start, site.epoch_s, _sector_loads(site, epochs + 1, rng))

@@ -8,21 +8,22 @@ import math
 
 import numpy as np
 
-from cran_xapp.ran import jit
+from cran_xapp.ran.jit import entry, inner
 from cran_xapp.ran.exact import Rig, kpis_of, new_rig, solve
 from cran_xapp.ran.links import Links
 from cran_xapp.ran.model import CONGESTED_LOAD, Flags, Floats, Model, PackedModel
 from cran_xapp.ran.radio import Mode
 from cran_xapp.ran.score import Goal, Kpis, meets_sla, objectives, sla_penalty
 
-# The columns of a row of parts: the four objectives, minus the penalty, and 1 for a missed service target.
+# The columns of a row of parts: the four objectives, minus the penalty for service, 1 for a missed service
+# target, and the price of harm.
 N_OBJECTIVES = 4
-PENALTY, MISSED = N_OBJECTIVES, N_OBJECTIVES + 1
+PENALTY, MISSED, HARM = range(N_OBJECTIVES, N_OBJECTIVES + 3)
 # Harm is rare and comes a whole cell at a time. Counting a near miss in part shows the same risk far sooner.
-LOAD_BLUR = 0.04
+LOAD_BLUR = 0.02
 
 
-@jit.inner
+@inner
 def _note_plights(model: Model, rig: Rig, congested: Floats, plights: Floats) -> None:
     for ru in range(model.n_rus):
         load = max(rig.air.cells[ru].load, rig.ul_load[ru])
@@ -33,7 +34,7 @@ def _note_plights(model: Model, rig: Rig, congested: Floats, plights: Floats) ->
             plights[tile, user] = congested[group >> 4] if group & 15 else 2.0
 
 
-@jit.inner
+@inner
 def _write_parts(kpis: Kpis, goal: Goal, demand: np.ndarray, plights: Floats, row: Floats) -> None:
     """`plights` has the users' with every cell awake, then their present ones."""
     users, harmed = 1e-9, 0.0
@@ -45,11 +46,12 @@ def _write_parts(kpis: Kpis, goal: Goal, demand: np.ndarray, plights: Floats, ro
     unharmed = Kpis(profit, p95_ms, energy, fronthaul, served, connected, power_w, 0.0, 0.0)
     for column, value in enumerate(objectives(kpis, goal)):
         row[column] = value
-    row[PENALTY] = -sla_penalty(unharmed, goal) - goal.harm_price * harmed / users
+    row[PENALTY] = -sla_penalty(unharmed, goal)
+    row[HARM] = goal.harm_price * harmed / users
     row[MISSED] = not meets_sla(unharmed, goal)
 
 
-@jit.entry
+@entry
 def credit_sleeps(
     packed: PackedModel,
     goal: Goal,

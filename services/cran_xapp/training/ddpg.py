@@ -18,8 +18,8 @@ from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, f
 
 @dataclass(frozen=True)
 class Settings(Budget):
-    updates: int = 16  # for each step
-    batch: int = 768
+    updates: int = 12  # for each step
+    batch: int = 512
     capacity: int = 400_000
     noise: tuple[float, float] = (1.0, 0.3)  # the deviation added before the actor's tanh
     epsilon: tuple[float, float] = (0.5, 0.06)  # the chance of any pick instead
@@ -30,6 +30,7 @@ class Settings(Budget):
 PAPER = Settings(
     steps=240,
     gamma=0,
+    weight_decay=0,
     focus=0,
     updates=1,
     batch=32,

@@ -12,8 +12,8 @@ from cran_xapp.training.task import Budget, Feedback, Learner, Task, Trailing, f
 
 @dataclass(frozen=True)
 class Settings(Budget):
-    updates: int = 16  # for each step
-    batch: int = 768
+    updates: int = 12  # for each step
+    batch: int = 512
     capacity: int = 400_000
     alpha: float = 0.6
     beta: tuple[float, float] = (0.4, 1.0)
@@ -23,6 +23,7 @@ class Settings(Budget):
 PAPER = Settings(
     steps=240,
     gamma=0,
+    weight_decay=0,
     focus=0,
     updates=1,
     batch=32,

@@ -18,8 +18,8 @@ OBJECTIVES = 4
 
 @dataclass(frozen=True)
 class Settings(Budget):
-    updates: int = 16  # for each step
-    batch: int = 768
+    updates: int = 12  # for each step
+    batch: int = 512
     capacity: int = 400_000
     epsilon: tuple[float, float] = (0.5, 0.06)
 
@@ -28,6 +28,7 @@ class Settings(Budget):
 PAPER = Settings(
     steps=240,
     gamma=0,
+    weight_decay=0,
     focus=0,
     updates=1,
     batch=32,

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from cran_xapp.training.env import CranVectorEnv
+from cran_xapp.training.playthrough import softened
 from cran_xapp.training.task import Feedback, Task
 
 # Differences between good actions are about a hundredth of a point of score.
@@ -29,7 +30,7 @@ class PaperArena:
         observation, scores, ended, _, infos = self._env.step(actions[0].numpy())
         self.observations, self.mean_score = [torch.from_numpy(observation)], float(scores.mean())
         gains, penalty = infos["objectives"] - infos["baseline_objectives"], infos["sla_penalty"]
-        penalty = np.minimum(penalty, PENALTY_KNEE * (1 + np.log(np.maximum(penalty / PENALTY_KNEE, 1))))
+        penalty = softened(penalty, PENALTY_KNEE)
         reward, parts = (gains * infos["weights"]).sum(axis=1) - penalty, np.column_stack([gains, -penalty])
         scaled = [torch.from_numpy(REWARD_SCALE * each).float() for each in (reward, parts)]
         return [Feedback(scaled[0], scaled[1], self.observations[0], torch.from_numpy(ended))]

@@ -17,13 +17,21 @@ from cran_xapp.ran.site import Config
 from cran_xapp.sim.loop import Loop, Step
 from cran_xapp.sim.survey import survey
 from cran_xapp.sim.world import World
-from cran_xapp.training.credit import MISSED, N_OBJECTIVES, PENALTY, credit_sleeps
+from cran_xapp.training.credit import HARM, MISSED, N_OBJECTIVES, PENALTY, credit_sleeps
 
 Knobs = tuple[SplitName, float, float]
 ENERGY = 2  # its place among the objectives
 # What missing a target for latency, fronthaul or served share costs beyond the site's penalty, in sleeps.
 MISS_COST = 4.0
-WEAR = 0.2
+SWITCH_COST = 0.3  # in sleeps too, beyond the scenario's energy: a switch disturbs the cell's users
+# Harm comes in rare lumps, a hundred times a sleep's worth. At its full price, a learner that cannot tell
+# which sleep will cause one forgoes most of them. So it counts in part, and past the knee by its logarithm.
+HARM_SHARE, HARM_KNEE = 0.3, 10.0
+
+
+def softened(size: Floats, knee: float) -> Floats:
+    """Past the knee, it grows only by its logarithm."""
+    return np.minimum(size, knee * (1 + np.log(np.maximum(size / knee, 1))))
 
 
 class Credit(NamedTuple):
@@ -63,26 +71,24 @@ class Playthrough:
         return step
 
     def credit(self, wished_asleep: Flags, knobs: Knobs) -> Credit:
-        """Before `play`. Each cell's wish is judged with the others as it saw them, under the best knobs.
-
-        Only a cell that has had its turn in `plan` pays for a switch.
-        """
+        """Before `play`. Each cell's wish is judged with the others as it saw them, under the best knobs."""
         world, snapshot, site, before = self.world, self._snapshot, self.world.site, self._seen_asleep
         network, scenario, worth = world.network, world.scenario, self.plan.tables.sleep_worth
         best, regret = self._best_knobs(knobs)
         down = np.zeros_like(before)
         down[list(self._loop.out_of_service)] = scenario.wake_delay_epochs > 0
-        parts, mode = np.zeros((len(before), MISSED + 1)), network.mode(best, snapshot.demand_scale)
+        parts, mode = np.zeros((len(before), HARM + 1)), network.mode(best, snapshot.demand_scale)
         credit_sleeps(
             network.model, network.goal, snapshot.links, mode, best.mec_fraction, ~before,
             wished_asleep | (down & before), parts,
         )  # fmt: skip
-        parts[:, PENALTY] -= worth * MISS_COST * parts[:, MISSED]
-        switched = before != self.plan.asleep_flags
+        harm = softened(HARM_SHARE * np.maximum(parts[:, HARM] / worth, 0), HARM_KNEE)
+        parts[:, PENALTY] -= worth * (MISS_COST * parts[:, MISSED] + harm)
+        switched = before != wished_asleep
         extra_w = switched * scenario.switch_wh * 3600 / world.epoch_s
         extra_w += (down & switched & before) * self.plan.tables.saved_w
         parts[:, ENERGY] -= extra_w / 1000 * site.prices.energy_usd_kwh / len(before)
-        parts[:, PENALTY] -= worth * (site.pchac.switch_cost + WEAR) * switched
+        parts[:, PENALTY] -= worth * SWITCH_COST * switched
         return Credit(parts[:, :MISSED] / worth, regret / worth * 10 / len(before))
 
     def _best_knobs(self, chosen: Knobs) -> tuple[Config, Floats]:

@@ -26,6 +26,7 @@ PAPER = Settings(
     steps=40,
     envs=64,
     gamma=0,
+    weight_decay=0,
     rollout_steps=1,
     epochs=6,
     minibatches=1,

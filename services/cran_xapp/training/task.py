@@ -12,13 +12,14 @@ Module = TypeVar("Module", bound=nn.Module)
 
 @dataclass(frozen=True)
 class Budget:
-    steps: int = 500  # each acts once in every environment
+    steps: int = 400  # each acts once in every environment
     envs: int = 1  # of the paper preset; the others' courses set their number
     gamma: float = 0.7
     focus: float = 1.5  # see `precision`
     width: int = 64
     learning_rate: float = 3e-3
     final_learning_rate: float = 1e-4
+    weight_decay: float = 0.1
     factored: bool = True  # one head for each of the task's branches, not one over every action
 
 
@@ -69,7 +70,7 @@ class Learner:
     def __init__(self, network: nn.Module, budget: Budget, pace: float = 1.0) -> None:
         self._budget, self._pace = budget, pace
         self._parameters = list(network.parameters())
-        self._adam = torch.optim.Adam(self._parameters, fused=True)
+        self._adam = torch.optim.AdamW(self._parameters, weight_decay=budget.weight_decay, fused=True)
 
     def descend(self, loss: Tensor, progress: float) -> None:
         rate = fade(self._budget.learning_rate, self._budget.final_learning_rate, progress)

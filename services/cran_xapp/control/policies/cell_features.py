@@ -24,8 +24,13 @@ _STATE = ("users_per_cell", "airtime_over_model", "compute_load", "harm_price", 
 _WEIGHTS = tuple(f"weights.{name}" for name in Weights.model_fields)
 # The share of a change in a cell's counters that is believed in a quarter of an hour.
 GAIN = 0.35
+# A cell whose sleep the guard refused is left awake for this many decisions, rather than proposed again.
+REST_EPOCHS = 4
+# The notes have one more row: the decisions for which a cell still rests, or -1 if its sleep was proposed.
+_REST = len(cell_traffic.FIRST_NOTES)
 _FIRST, _LEAST, _MOST = np.array(
-    [cell_traffic.FIRST_NOTES, cell_traffic.LEAST_NOTES, cell_traffic.MOST_NOTES], np.float16
+    [(*cell_traffic.FIRST_NOTES, 0), (*cell_traffic.LEAST_NOTES, -1), (*cell_traffic.MOST_NOTES, REST_EPOCHS)],
+    np.float16,
 )[..., None]
 
 
@@ -106,7 +111,6 @@ class Plan:
     """One decision in the making. It starts from the last orders, as far as the site's sleep rule allows."""
 
     def __init__(self, situation: Situation, preferences: bool) -> None:
-        """Leaves its notes in the situation, for the reply's `state`."""
         assert situation.twin, "the controller gives each situation its twin"
         self.tables, n_rus = tables_of(situation.twin), len(situation.ru_load)
         bounds, off = guarded_bounds(situation, NO_INTENT, situation.twin), situation.unavailable
@@ -120,34 +124,44 @@ class Plan:
             if rus:
                 self._states[row, list(rus)] = True
         self._takers = np.empty((n_rus, cell_rows.TAKERS), np.int32)
-        self._site_row = self.tables.site_row(situation, *self._estimate(situation), preferences)
+        # The paper scores a decision on the users that it measured, so there the past adds nothing.
+        recalled = None if situation.site.follows_paper else self.tables.recall(situation)
+        self._situation, self._notes = situation, self.tables.first_notes.copy() if recalled is None else recalled
+        if recalled is not None:
+            self._rest(recalled[_REST])
+        over_model = self._estimate(situation, 1.0 if recalled is None else GAIN)
+        self._site_row = self.tables.site_row(situation, over_model, recalled is not None, preferences)
 
-    def _estimate(self, situation: Situation) -> tuple[float, bool]:
-        """Returns the site's airtime over the model's, and whether there were notes."""
+    def _rest(self, rest: Singles) -> None:
+        refused = rest < 0
+        refused[list(self._situation.ordered.asleep)] = False
+        rest[:] = np.where(refused, REST_EPOCHS, np.maximum(rest - 1, 0))
+        self._states[BARRED] |= (rest > 0) & ~self._states[PLANNED_ASLEEP]
+
+    def _estimate(self, situation: Situation, quarter_gain: float) -> float:
+        """Returns the site's airtime over the model's."""
         tables, site, n_points = self.tables, situation.site, len(self.tables.heirs.points)
         counters = np.array([situation.ru_load, situation.ru_users or [math.nan] * len(site.rus)], float)
         if situation.ul_load:
             counters[cell_traffic.LOAD] = np.fmax(counters[cell_traffic.LOAD], np.array(situation.ul_load, float))
-        # The paper scores a decision on the users that it measured, so there the past adds nothing.
-        recalled = None if site.follows_paper else tables.recall(situation)
-        notes = tables.first_notes.copy() if recalled is None else recalled
-        gain = 1.0 if recalled is None else 1 - (1 - GAIN) ** max(situation.epoch_s / QUARTER_S, 1)
+        gain = 1 - (1 - quarter_gain) ** max(situation.epoch_s / QUARTER_S, 1)
         self._traffic = np.zeros(len(site.rus), cell_traffic.TRAFFIC), np.empty(n_points, "i4"), np.empty(n_points, "f4")
-        over_model = cell_traffic.estimate(
+        return cell_traffic.estimate(
             *tables.heirs, site.carrier_of, counters, situation.connected, self._states[MEASURED_ASLEEP], gain,
-            notes, *self._traffic,
+            self._notes, *self._traffic,
         )  # fmt: skip
-        if not site.follows_paper:
-            situation.notes = notes.astype("<f2").tobytes()
-        return over_model, recalled is not None
 
     @property
     def asleep_flags(self) -> Flags:
         return np.array(self._states[PLANNED_ASLEEP])
 
-    @property
-    def asleep(self) -> frozenset[int]:
-        return flagged(self._states[PLANNED_ASLEEP])
+    def close(self) -> frozenset[int]:
+        """The cells that are to sleep. Leaves the notes in the situation, for the reply's `state`."""
+        asleep = self._states[PLANNED_ASLEEP]
+        if not self.tables.site.follows_paper:
+            self._notes[_REST, asleep] = -1
+            self._situation.notes = self._notes.astype("<f2").tobytes()
+        return flagged(asleep)
 
     def observe(self) -> Observation:
         tables, site_row = self.tables, self._site_row

@@ -59,4 +59,4 @@ class CellPolicy:
         return urge, scores
 
     def _config(self, plan: Plan, scores: Singles) -> Config:
-        return Config(*self._knobs(tuple(int(scores[head].argmax()) for head in self._heads)), plan.asleep)
+        return Config(*self._knobs(tuple(int(scores[head].argmax()) for head in self._heads)), plan.close())

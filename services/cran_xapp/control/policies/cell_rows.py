@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from cran_xapp.control.policies.cell_traffic import next_awake
-from cran_xapp.ran import jit
+from cran_xapp.ran.jit import entry, inner
 from cran_xapp.ran.model import CONGESTED_LOAD, Flags, Ints, Record, Records, Singles
 from cran_xapp.ran.settings import MAX_CARRIERS
 from cran_xapp.twin.points import NEIGHBOURS
@@ -49,13 +49,13 @@ _PLANNED = np.dtype(
 _MINOR_SHARE = 0.08
 
 
-@jit.inner
+@inner
 def _squash(value: float, middle: float) -> float:
     """From 0 up, onto 0 to 1."""
     return max(value, 0.0) / (max(value, 0.0) + middle)
 
 
-@jit.entry
+@entry
 def describe(
     ranked: Records,
     fixed: Records,
@@ -99,7 +99,7 @@ def describe(
             features[ru, at] = values[at] if at < _N_CELL else site[at - _N_CELL]
 
 
-@jit.inner
+@inner
 def _follow_plan(
     ranked: Records, traffic: Records, server: Ints, users: Singles, asleep: Flags, cells: Records, takers: Ints
 ) -> tuple[float, float, float]:
@@ -139,7 +139,7 @@ def _follow_plan(
     return all_users, lost, weak
 
 
-@jit.inner
+@inner
 def _hand_on(cell: Record, takers: Ints, users: float, own: Record, heir: Record, heir_scale: float) -> None:
     """Notes that a point is the cell's while it is awake, and the heir's while it sleeps."""
     cell.lost += users * (heir.lost - own.lost)
@@ -152,19 +152,19 @@ def _hand_on(cell: Record, takers: Ints, users: float, own: Record, heir: Record
             break
 
 
-@jit.inner
+@inner
 def _doubt(load: float, users: float, unrest: float) -> float:
     """A load's deviation: its users come whole and at random, and it has surprised before."""
     return math.sqrt(0.002 + load**2 * (0.01 + 2 / max(users, 1.0)) + unrest)
 
 
-@jit.inner
+@inner
 def _congested(load: float, users: float, deviation: float) -> float:
     """The users to expect in congestion."""
     return users / (1 + math.exp(min(1.7 * (CONGESTED_LOAD - load) / deviation, 50.0)))
 
 
-@jit.inner
+@inner
 def _describe_takers(
     cells: Records, traffic: Records, fixed: Records, ru: int, asleep: bool, per_cell: float, takers: Ints,
     row: Record,
@@ -197,7 +197,7 @@ def _describe_takers(
     row.possible_harm = math.sqrt(_squash(possible, 0.2 * per_cell))
 
 
-@jit.inner
+@inner
 def _describe_around(
     cells: Records, traffic: Records, fixed: Record, asleep: Flags, own_users: float, row: Record
 ) -> None:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from cran_xapp.ran import jit
+from cran_xapp.ran.jit import allocating, entry, inner
 from cran_xapp.ran.model import Flags, Floats, Ints, Records, Singles
 from cran_xapp.ran.settings import MAX_CARRIERS
 
@@ -39,7 +39,7 @@ _CHANCE_DEVIATIONS = 3.0  # a surprise past this many is no chance
 _UNREST_GAIN = 0.125
 
 
-@jit.inner
+@inner
 def next_awake(heirs: Records, asleep: Flags, start: int) -> int:
     """A place in a point's row of heirs, or -1."""
     for at in range(start, len(heirs)):
@@ -50,7 +50,7 @@ def next_awake(heirs: Records, asleep: Flags, start: int) -> int:
     return -1
 
 
-@jit.entry
+@entry
 def estimate(
     ranked: Records,
     points: Records,
@@ -93,7 +93,7 @@ def estimate(
     return over_model
 
 
-@jit.inner
+@inner
 def _read_counters(counters: Floats, connected: float, asleep: Flags, cells: Records) -> float:
     """An unmeasured cell gets the mean load. Returns the site's users, with those that no cell counted."""
     loads = measured = implied = counted_share = 0.0
@@ -116,7 +116,7 @@ def _read_counters(counters: Floats, connected: float, asleep: Flags, cells: Rec
     return connected
 
 
-@jit.allocating
+@allocating
 def _scale_carriers(carriers: Ints, dearness: Singles, cells: Records) -> float:
     """Sets each cell's `scale` to its carrier's measured load over the modelled. Returns the site's."""
     seen, modelled, users = np.zeros(MAX_CARRIERS), np.zeros(MAX_CARRIERS), np.zeros(MAX_CARRIERS)
@@ -134,7 +134,7 @@ def _scale_carriers(carriers: Ints, dearness: Singles, cells: Records) -> float:
     return all_seen / all_modelled
 
 
-@jit.inner
+@inner
 def _blend(connected: float, gain: float, notes: Singles, cells: Records) -> None:
     """Moves each cell's users and their airtime from what the notes expect toward what was seen."""
     for ru, cell in enumerate(cells):

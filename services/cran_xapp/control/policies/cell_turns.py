@@ -3,11 +3,11 @@
 import numpy as np
 
 from cran_xapp.control.policies.cell_rows import BARRED, PLANNED_ASLEEP
-from cran_xapp.ran import jit
+from cran_xapp.ran.jit import entry, inner
 from cran_xapp.ran.model import Flags, Ints, Records, Singles
 
 
-@jit.entry
+@entry
 def take_turns(
     urge: Singles, fixed: Records, takers: Ints, ties: Ints, first_tie: Ints, room: int, states: Flags
 ) -> bool:
@@ -49,13 +49,13 @@ def take_turns(
     return waiting
 
 
-@jit.inner
+@inner
 def _stronger(urge: Singles, fixed: Records, one: int, other: int) -> bool:
     own, rival = abs(urge[one]), abs(urge[other])
     return bool(own > rival or (own == rival and fixed[one].id_rank < fixed[other].id_rank))
 
 
-@jit.inner
+@inner
 def _claim(urge: Singles, fixed: Records, holder: Ints, ru: int, wanted: int) -> None:
     if wanted >= 0 and (holder[wanted] < 0 or _stronger(urge, fixed, ru, holder[wanted])):
         holder[wanted] = ru
