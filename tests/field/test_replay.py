@@ -7,9 +7,9 @@ import pytest
 from commands import cran_xapp
 from cran_xapp.control.controller import Controller
 from cran_xapp.errors import InputError
-from cran_xapp.field.replay import replay
+from cran_xapp.field.recording import recording_of
+from cran_xapp.field.replay import intervals, replay
 from cran_xapp.field.replay_output import write_csv
-from cran_xapp.files.counters import site_counters
 from cran_xapp.files.series import read_series
 from cran_xapp.ran.site_file import make_site, reference_site
 from sectored import STATED, cells
@@ -36,9 +36,8 @@ def export(tmp_path):
 
 
 def replayed(path, site, **options):
-    series = read_series(path, {})
-    counters = site_counters(series, site, [], **{"pair_cells": False, "users_per_load": None} | options)
-    return list(replay(Controller(site), "pchac", series, counters))
+    recording, controller = recording_of(read_series(path, {}), site, [], **options), Controller(site)
+    return list(intervals(controller, recording.times, replay(controller, "pchac", recording)))
 
 
 def pinned(**settings):
@@ -58,7 +57,7 @@ def test_switches_are_counted_from_the_decision_before(export):
 def test_hold_times_count(export):
     path = export(QUIET, "0,9", QUIET, QUIET, QUIET, QUIET)
     first, fault, *rest = replayed(path, pinned(limits={"min_awake_s": 3000}))
-    assert (fault["policy"], fault["wake"], fault["saved_kwh"]) == ("guard", first["sleep"], None)
+    assert (fault["policy"], fault["wake"], first["saved_kwh"]) == ("guard", first["sleep"], None)
     assert [bool(set(row["config"]["asleep"]) & set(fault["wake"])) for row in rest] == [False] * 3 + [True]
 
 
@@ -101,7 +100,7 @@ def test_the_command_gives_the_same_in_csv_and_json(export, tmp_path):
         "|".join(each["config"]["asleep"]) for each in result["intervals"]
     ]
     saved_kwh = result["summary"]["saved_kwh"]
-    assert sum(float(row["saved_kwh"]) for row in rows) == pytest.approx(saved_kwh, rel=1e-4)
+    assert sum(float(row["saved_kwh"] or 0) for row in rows) == pytest.approx(saved_kwh, rel=1e-4)
     assert f"{saved_kwh:.2f} of" in done.stdout
     assert "have no rows" in done.stderr
     assert "is an input" in cran_xapp("replay", path, "--out", path, "--force", status=2).stderr
@@ -117,7 +116,7 @@ def test_a_sectored_site_saves_on_its_layers_and_says_why_little_may_sleep(tmp_p
         cran_xapp("replay", "counters.csv", "--site", "site.json", "--json", cwd=tmp_path).stdout
     )
     assert [interval["config"]["asleep"] for interval in result["intervals"]] == [["1a-top"]] * 3
-    assert result["summary"]["saved_kwh"] == pytest.approx(3 * 0.21, rel=0.15)
+    assert result["summary"]["saved_kwh"] == pytest.approx(2 * 0.21, rel=0.15)
     assert result["summary"]["harmed_share"] < 0.001
     assert [order["id"] for interval in result["intervals"] for order in interval["orders"]] == ["1a-top"]
     assert "1 of 11 cells may sleep" in result["notes"]

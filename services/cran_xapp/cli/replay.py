@@ -54,7 +54,7 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Shadow mode: decide for recorded counters, and estimate the kWh saved and the SLA risk."""
-    from cran_xapp.files.counters import COUNTERS, site_counters
+    from cran_xapp.field.recording import recording_of
     from cran_xapp.files.series import read_series
     from cran_xapp.ran.site_file import load_site
 
@@ -63,9 +63,9 @@ def replay(
     check_out(out, *files, site)
     loaded = load_site(site)
     hints = key_values(csv, "--csv", "date_order=dmy")
-    series = read_series(files, hints, loaded, COUNTERS, (start, end))
+    series = read_series(files, hints, loaded, span=(start, end))
     notes = list(series.notes)
-    counters = site_counters(series, loaded, notes, pair_cells, users_per_load)
+    recording = recording_of(series, loaded, notes, pair_cells, users_per_load)
 
     from cran_xapp.control.catalog import Catalog
     from cran_xapp.control.messages import DecideRequest
@@ -77,7 +77,8 @@ def replay(
     notes += loaded.sleep_rule.describe()
     controller = Catalog([loaded], models).controller(None)
     controller.read(DecideRequest(ru_load={}, connected={}, policy=policy))  # an unknown policy fails here
-    intervals = map(tally.add, shadow.replay(controller, policy, series, counters))
+    decisions = shadow.replay(controller, policy, recording)
+    intervals = map(tally.add, shadow.intervals(controller, recording.times, decisions))
     with new_file(out, force) if out else nullcontext(sys.stdout) as target:
         show_notes(notes)
         if as_json or (out and out.suffix.lower() == ".json"):

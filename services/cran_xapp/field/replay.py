@@ -1,20 +1,80 @@
-"""Shadow mode: what a controller would have decided for recorded counters."""
+"""A trial on recorded counters. The controller sees what it would have seen with its own cells asleep, and
+each decision is judged on the traffic of the interval after."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypedDict
+from datetime import datetime
+from typing import NamedTuple, TypedDict
 
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.messages import Configuration, Current, DecideRequest, Order, Predicted, Reason
+from cran_xapp.control.messages import Configuration, DecideReply, DecideRequest, Order, Predicted, Reason
 from cran_xapp.control.reply import named
-from cran_xapp.files.series import Series
-from cran_xapp.ran.model import Floats
+from cran_xapp.control.situation import named_rus
+from cran_xapp.field.recording import Recording, as_fields
+from cran_xapp.field.stand_in import Judgement, Scene, StandIn
+from cran_xapp.ran.score import goal_of, weighs_service
+from cran_xapp.ran.site import Config
+
+
+class Decision(NamedTuple):
+    request: DecideRequest
+    reply: DecideReply
+    judgement: Judgement | None  # None if no trusted interval follows
+
+
+class Player:
+    """One policy's copy of the network."""
+
+    def __init__(self, controller: Controller, policy: str) -> None:
+        self._controller, self._policy, self._site = controller, policy, controller.site
+        self._config, self._expires_s, self._state = self._site.baseline_config, -math.inf, ""
+
+    def _holds(self, scene: Scene) -> bool:
+        """A gap in the record outlasts the last reply, and then the cells wake as they would live."""
+        return scene.measured.end.timestamp() <= self._expires_s
+
+    def judge(self, scene: Scene) -> Judgement | None:
+        """The last decision, on this interval."""
+        return scene.judge(self._config) if self._holds(scene) else None
+
+    def decide(self, scene: Scene) -> Decision:
+        site, end = self._site, scene.measured.end
+        current = self._config if self._holds(scene) else self._config._replace(asleep=frozenset())
+        fields = {
+            "policy": self._policy,
+            "current": named(site, current),
+            "unavailable": site.names(scene.off),
+            "state": self._state,
+            "now": end,
+            "measured_at": end,
+            "epoch_s": scene.measured.interval_s,
+        }
+        request = DecideRequest.model_validate(fields | as_fields(scene.counters(current)))
+        reply = self._controller.decide(request)
+        config = reply["config"]
+        asleep = named_rus(site, "config.asleep", config["asleep"]) - scene.off
+        config["asleep"] = site.names(asleep)
+        self._config = Config(config["split"], config["tdd_dl"], config["mec_fraction"], asleep)
+        self._expires_s, self._state = end.timestamp() + reply["valid_for_s"], reply["state"]
+        return Decision(request, reply, None)
+
+
+def replay(controller: Controller, policy: str, recording: Recording) -> Iterator[Decision]:
+    """One decision for each interval of the recording."""
+    player, last = Player(controller, policy), None
+    for scene in map(StandIn(controller.twin).scene, recording):
+        if last:
+            yield last._replace(judgement=player.judge(scene))
+        last = player.decide(scene)
+    if last:
+        yield last
 
 
 class Interval(TypedDict):
-    """Estimates are None where the counters could not be trusted, and every RU stays awake."""
+    """A decision as it is written. The four values from `baseline_kwh` on are those of the next interval, and
+    None if that is missing or cannot be trusted."""
 
     time: str
     policy: str
@@ -33,47 +93,41 @@ class Interval(TypedDict):
     orders: list[Order]
 
 
-def replay(
-    controller: Controller, policy: str, series: Series, counters: dict[str, Floats]
+def utc_text(time: datetime) -> str:
+    return time.isoformat().replace("+00:00", "Z")
+
+
+def intervals(
+    controller: Controller, times: list[datetime], decisions: Iterator[Decision]
 ) -> Iterator[Interval]:
-    """`current` is the baseline, under which the counters were measured; `state` carries the decisions."""
-    state, asleep, current = None, list[str](), Current(asleep=[])
-    baseline = named(controller.site, controller.site.baseline_config)
-    kwh_per_w = series.interval_s / 3_600_000
-    for row, interval in enumerate(series.intervals.tolist()):
-        end = series.time(interval + (not series.marks_end))
-        fields = {"current": current, "state": state, "now": end, "measured_at": end}
-        values = {
-            name: [None if math.isnan(value) else value for value in grid[row].tolist()]
-            for name, grid in counters.items()
-        }
-        request = DecideRequest.model_validate(
-            {**fields, **values, "policy": policy, "epoch_s": series.interval_s}
-        )
-        reply = controller.decide(request)
-        ours = theirs = reply["predicted"]
-        if ours and reply["config"] != baseline:
-            theirs = controller.decide(request.model_copy(update={"policy": "baseline"}))["predicted"]
-        before, asleep, state = asleep, reply["config"]["asleep"], reply["state"]
-        slept = set(asleep).difference(before)
+    asleep = list[str]()
+    for time, (request, reply, judged) in zip(times, decisions, strict=True):
+        before, asleep, ours = asleep, reply["config"]["asleep"], reply["predicted"]
         yield {
-            "time": series.time(interval).isoformat().replace("+00:00", "Z"),
+            "time": utc_text(time),
             "policy": reply["policy"],
             "config": reply["config"],
             "wake": _only_in(before, asleep),
             "sleep": _only_in(asleep, before),
-            "baseline_kwh": theirs["power_w"] * kwh_per_w if theirs else None,
-            "saved_kwh": (theirs["power_w"] - ours["power_w"]) * kwh_per_w if ours and theirs else None,
-            "users": sum(filter(None, values["connected"])) if ours else None,
-            "harmed_share": ours["harmed_share"] if ours else None,
+            "baseline_kwh": float(judged.baseline_kwh.sum()) if judged else None,
+            "saved_kwh": float(judged.saved_kwh.sum()) if judged else None,
+            "users": judged.users if judged else None,
+            "harmed_share": min(float(judged.harmed.sum()) / max(judged.users, 1), 1) if judged else None,
             "sla_met": reply["sla_met"],
             "sla_risk": ours["sla_risk"] if ours else None,
-            "baseline_sla_risk": theirs["sla_risk"] if theirs else None,
+            "baseline_sla_risk": _baseline_risk(controller, request) if ours else None,
             "predicted": ours,
             "reasons": reply["reasons"],
-            # The counters show every cell awake, so a reply repeats the orders to sleep that still stand.
-            "orders": [each for each in reply.get("orders", []) if each["id"] in slept],
+            "orders": reply.get("orders", []),
         }
+
+
+def _baseline_risk(controller: Controller, request: DecideRequest) -> float:
+    """The baseline harms nobody, so only a target for service can put it at risk."""
+    if not weighs_service(goal_of(controller.site)):
+        return 0.0
+    predicted = controller.decide(request.model_copy(update={"policy": "baseline"}))["predicted"]
+    return predicted["sla_risk"] if predicted else 0.0
 
 
 def _only_in(these: list[str], those: list[str]) -> list[str]:

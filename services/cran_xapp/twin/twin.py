@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from cran_xapp.ran.gains import gains_by_formula
 from cran_xapp.ran.jit import Box
 from cran_xapp.ran.masts import Role
-from cran_xapp.ran.model import Floats, Singles, build_model
+from cran_xapp.ran.model import Floats, Records, Singles, build_model
 from cran_xapp.ran.network import awake_flags, flagged
 from cran_xapp.ran.score import Goal, Kpis, meets_sla
 from cran_xapp.ran.site import Config, Site
-from cran_xapp.twin import accounts, bench, search
+from cran_xapp.twin import accounts, bench, search, whatif
 from cran_xapp.twin.fit import Reading
 from cran_xapp.twin.learning import MAX_LOG, PRIOR_LOG_DEMAND_VARIANCE
 from cran_xapp.twin.points import build_points
@@ -77,13 +78,18 @@ class Twin:
         points = build_points(
             site, model[0], gains_by_formula(site, n_points, np.random.default_rng(0)), self.tuning
         )
-        self._ground = bench.open_ground(
-            bench.Ground(model, self.tuning.packed(), points, float(site.pchac.miss_cost))
-        )
+        self._unboxed = bench.Ground(model, self.tuning.packed(), points, float(site.pchac.miss_cost))
+        self._ground = bench.open_ground(self._unboxed)
         self._neighbours = points.neighbours
         self._guess = np.array([points.usual_users, *np.zeros((2, len(site.rus)))], np.float32)
         self._roles = np.ones((3, len(site.rus)), np.bool_)
         self._roles[bench.UNMEASURED] = False
+
+    def retuned(self, tuning: Tuning) -> "Twin":
+        """A twin on the same test points, which are slow to make."""
+        twin = copy(self)
+        twin.tuning, twin._ground = tuning, bench.open_ground(self._unboxed._replace(tuning=tuning.packed()))
+        return twin
 
     def beside(self, rus: Iterable[int]) -> set[int]:
         """The other carriers of these RUs' sectors, and the RUs that their users hear best."""
@@ -151,6 +157,13 @@ class Fitted:
             config, kpis, meets_sla(kpis, goal), verdict.value, verdict.sla_risk, busiest_load, covers_area
         )
         return self._kept
+
+    def what_if(self, config: Config, load_shift: Floats, load_variance: Floats) -> Records:
+        """A `whatif.SHOWN` for each RU."""
+        shown, awake = np.zeros(len(load_shift), whatif.SHOWN), awake_flags(len(load_shift), config.asleep)
+        knobs = config.split == "7.2", float(config.tdd_dl), float(config.mec_fraction)
+        whatif.what_if(self._box, awake, *knobs, load_shift, load_variance, shown)
+        return shown
 
     def search(self, goal: Goal, moves: search.Moves) -> float:
         """Leaves its result in `moves`, and returns the best offload level for it."""
