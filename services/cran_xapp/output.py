@@ -34,3 +34,12 @@ def inert(field: object) -> object:
     return (
         f"'{field}" if isinstance(field, str) and field.lstrip().startswith(("=", "+", "-", "@")) else field
     )
+
+
+def csv_field(value: object) -> object:
+    """Short, and safe in a spreadsheet."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{round(value, 9):.6g}"
+    return inert(value)

@@ -27,9 +27,9 @@ def comma_separated(values: Iterable[str] | None) -> list[str]:
     return [name.strip() for each in values or () for name in each.split(",") if name.strip()]
 
 
-def check_out(out: Path | None, *inputs: Path | None) -> None:
+def check_out(out: Path | None, *inputs: Path | None, option: str = "--out") -> None:
     if out and any(out.resolve() == source.resolve() for source in inputs if source):
-        raise InputError(f"{out} is an input; choose another name", "--out")
+        raise InputError(f"{out} is an input; choose another name", option)
 
 
 def show_notes(notes: Iterable[str]) -> None:

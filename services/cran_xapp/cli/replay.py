@@ -1,7 +1,9 @@
 """`cran-xapp replay`."""
 
 import sys
+from collections import deque
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +11,7 @@ import typer
 
 from cran_xapp.cli.frame import JsonOption
 from cran_xapp.cli.options import ForceOption, check_out, key_values, show_notes
+from cran_xapp.cli.progress import tracked
 from cran_xapp.cli.serve import ModelsOption
 from cran_xapp.errors import InputError
 
@@ -50,11 +53,21 @@ def replay(
     users_per_load: Annotated[
         float | None, typer.Option(help="For a file with no user counts: the users of a fully loaded RU.")
     ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also try other settings, and write a page and its tables here."),
+    ] = None,
+    price_per_kwh: Annotated[
+        float | None, typer.Option(help="For the report. [default: the site's prices.energy_usd_kwh]")
+    ] = None,
+    currency: Annotated[str | None, typer.Option(help="That of --price-per-kwh. [default: USD]")] = None,
+    co2_kg_per_kwh: Annotated[float | None, typer.Option(help="For the report. [default: 0.45]")] = None,
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Shadow mode: decide for recorded counters, and estimate the kWh saved and the SLA risk."""
+    """Try a controller on recorded counters, and estimate the kWh saved and the users harmed."""
     from cran_xapp.field.recording import recording_of
+    from cran_xapp.files.counters import COUNTERS
     from cran_xapp.files.series import read_series
     from cran_xapp.ran.site_file import load_site
 
@@ -63,28 +76,49 @@ def replay(
     check_out(out, *files, site)
     loaded = load_site(site)
     hints = key_values(csv, "--csv", "date_order=dmy")
-    series = read_series(files, hints, loaded, span=(start, end))
+    wanted = (*COUNTERS, "sleep_share", *(["power_w"] if report else []))
+    series = read_series(files, hints, loaded, wanted, (start, end))
     notes = list(series.notes)
     recording = recording_of(series, loaded, notes, pair_cells, users_per_load)
 
     from cran_xapp.control.catalog import Catalog
     from cran_xapp.control.messages import DecideRequest
-    from cran_xapp.field import replay as shadow
-    from cran_xapp.field import replay_output
+    from cran_xapp.field import comparison, replay_output
+    from cran_xapp.field import replay as trial
+    from cran_xapp.field.logbook import Logbook, MeterCheck
+    from cran_xapp.field.report.findings import Findings
+    from cran_xapp.field.report.page import prepare_folder, write_report
+    from cran_xapp.field.report.savings import rates_for
     from cran_xapp.output import new_file
 
-    tally = shadow.Tally()
+    rates = rates_for(loaded, price_per_kwh, currency, co2_kg_per_kwh)
+    for path in prepare_folder(report, force) if report else ():
+        check_out(path, *files, site, out, option="--report")
     notes += loaded.sleep_rule.describe()
     controller = Catalog([loaded], models).controller(None)
     controller.read(DecideRequest(ru_load={}, connected={}, policy=policy))  # an unknown policy fails here
-    decisions = shadow.replay(controller, policy, recording)
-    intervals = map(tally.add, shadow.intervals(controller, recording.times, decisions))
+    logbook, tally = Logbook(controller.twin, MeterCheck(recording.meters, recording.starts)), trial.Tally()
+    printed = out is None and (as_json or report is None)
     with new_file(out, force) if out else nullcontext(sys.stdout) as target:
         show_notes(notes)
+        decisions = tracked(trial.replay(controller, policy, recording), len(recording.times), "Replaying")
+        logged = map(logbook.add, decisions) if report else decisions
+        intervals = map(tally.add, trial.intervals(controller, recording.times, logged))
         if as_json or (out and out.suffix.lower() == ".json"):
             about = {"site": loaded.name, "policy": policy, "interval_s": series.interval_s, "notes": notes}
             replay_output.write_json(target, intervals, tally, about)
-        else:
+        elif out or printed:
             replay_output.write_csv(target, intervals)
+        else:
+            deque(intervals, maxlen=0)
         target.flush()
-    typer.echo(replay_output.summary(tally, series.interval_s), err=out is None or as_json)
+    typer.echo(replay_output.summary(tally, series.interval_s), err=printed or as_json)
+    if report:
+        if not logbook.totals.entries:
+            raise InputError(
+                "no decision could be judged; it takes two usable intervals in a row", "--report"
+            )
+        work = comparison.jobs(loaded, policy)
+        done = tracked(comparison.run(controller.twin, recording, work), len(work), "Trying other settings")
+        found = Findings(controller, policy, logbook, rates, list(chain.from_iterable(done)), notes)
+        typer.echo(f"{'Report':<14}{write_report(report, found, force)}", err=as_json)

@@ -49,11 +49,14 @@ class Recording:
     vendor_share: Floats
     meters: list[Meter]
 
+    @property
+    def starts(self) -> list[datetime]:
+        return [time - timedelta(seconds=self.interval_s * self.marks_end) for time in self.times]
+
     def __iter__(self) -> Iterator[Measured]:
-        lead = timedelta(seconds=self.interval_s * self.marks_end)
-        for row, time in enumerate(self.times):
+        for row, start in enumerate(self.starts):
             counters = {name: grid[row] for name, grid in self.counters.items()}
-            yield Measured(time - lead, self.interval_s, self.config, counters, self.vendor_share[row])
+            yield Measured(start, self.interval_s, self.config, counters, self.vendor_share[row])
 
 
 def recording_of(

@@ -3,7 +3,7 @@ each decision is judged on the traffic of the interval after."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, TypedDict
@@ -73,7 +73,7 @@ def replay(controller: Controller, policy: str, recording: Recording) -> Iterato
 
 
 class Interval(TypedDict):
-    """A decision as it is written. The four values from `baseline_kwh` on are those of the next interval, and
+    """A decision as it is written. The five values from `baseline_kwh` on are those of the next interval, and
     None if that is missing or cannot be trusted."""
 
     time: str
@@ -83,6 +83,7 @@ class Interval(TypedDict):
     sleep: list[str]
     baseline_kwh: float | None
     saved_kwh: float | None
+    unclaimed_kwh: float | None
     users: float | None
     harmed_share: float | None
     sla_met: bool | None
@@ -98,7 +99,7 @@ def utc_text(time: datetime) -> str:
 
 
 def intervals(
-    controller: Controller, times: list[datetime], decisions: Iterator[Decision]
+    controller: Controller, times: list[datetime], decisions: Iterable[Decision]
 ) -> Iterator[Interval]:
     asleep = list[str]()
     for time, (request, reply, judged) in zip(times, decisions, strict=True):
@@ -111,8 +112,9 @@ def intervals(
             "sleep": _only_in(asleep, before),
             "baseline_kwh": float(judged.baseline_kwh.sum()) if judged else None,
             "saved_kwh": float(judged.saved_kwh.sum()) if judged else None,
+            "unclaimed_kwh": judged.unclaimed_kwh if judged else None,
             "users": judged.users if judged else None,
-            "harmed_share": min(float(judged.harmed.sum()) / max(judged.users, 1), 1) if judged else None,
+            "harmed_share": judged.harmed_share if judged else None,
             "sla_met": reply["sla_met"],
             "sla_risk": ours["sla_risk"] if ours else None,
             "baseline_sla_risk": _baseline_risk(controller, request) if ours else None,
@@ -144,6 +146,7 @@ class Tally:
     baseline_kwh: float = 0
     saved_kwh: float = 0
     saved_fraction: float = 0
+    unclaimed_kwh: float = 0
     user_intervals: float = 0
     harmed_user_intervals: float = 0
     harmed_share: float = 0
@@ -160,6 +163,7 @@ class Tally:
         self.baseline_kwh += interval["baseline_kwh"] or 0
         self.saved_kwh += interval["saved_kwh"] or 0
         self.saved_fraction = self.saved_kwh / self.baseline_kwh if self.baseline_kwh else 0
+        self.unclaimed_kwh += interval["unclaimed_kwh"] or 0
         self.user_intervals += interval["users"] or 0
         self.harmed_user_intervals += (interval["users"] or 0) * (interval["harmed_share"] or 0)
         self.harmed_share = self.harmed_user_intervals / self.user_intervals if self.user_intervals else 0

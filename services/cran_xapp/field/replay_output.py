@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from cran_xapp.field.replay import Interval, Tally
-from cran_xapp.output import inert
+from cran_xapp.output import csv_field
 
 FORMAT_VERSION = 1
 
@@ -16,7 +16,7 @@ def write_csv(file: TextIO, intervals: Iterable[Interval]) -> None:
     for at, row in enumerate(map(_flat, intervals)):
         if at == 0:
             writer.writerow(row)
-        writer.writerow(map(_field, row.values()))
+        writer.writerow(map(csv_field, row.values()))
 
 
 def _flat(interval: Interval) -> dict[str, object]:
@@ -43,14 +43,6 @@ def _flat(interval: Interval) -> dict[str, object]:
     }
 
 
-def _field(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{round(value, 9):.6g}"
-    return inert(value)
-
-
 def write_json(file: TextIO, intervals: Iterable[Interval], tally: Tally, about: dict[str, object]) -> None:
     """One document, written as it is made. `tally` is read once the intervals are through."""
     file.write(json.dumps({"version": FORMAT_VERSION, **about}).removesuffix("}") + ', "intervals": [')
@@ -62,13 +54,15 @@ def write_json(file: TextIO, intervals: Iterable[Interval], tally: Tally, about:
 def summary(tally: Tally, interval_s: float) -> str:
     lines = {
         "Intervals": f"{tally.intervals:,} of {interval_s:g} s, "
-        f"{tally.intervals_without_estimate:,} without usable counters",
+        f"{tally.intervals_without_estimate:,} not judged",
         "Energy saved": f"{tally.saved_kwh:,.2f} of {tally.baseline_kwh:,.2f} kWh "
         f"({tally.saved_fraction:.1%}), estimated",
+        "Not claimed": tally.unclaimed_kwh
+        and f"up to {tally.unclaimed_kwh:,.2f} kWh more, where the vendor's own saving was on",
         "Users harmed": f"{tally.harmed_share:.2%}, estimated",
         "SLA risk": f"{tally.expected_sla_misses:,.1f} intervals expected to miss, "
         f"against {tally.baseline_expected_sla_misses:,.1f} under the baseline",
         "RU switches": f"{tally.switches:,}, with at most {tally.most_asleep} asleep",
         "Reasons": ", ".join(f"{code} {count:,}" for code, count in tally.reasons.most_common()) or "none",
     }
-    return "\n".join(f"{name:<14}{text}" for name, text in lines.items())
+    return "\n".join(f"{name:<14}{text}" for name, text in lines.items() if text)

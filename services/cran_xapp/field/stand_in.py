@@ -49,6 +49,11 @@ class Judgement(NamedTuple):
     harmed: Floats  # users, expected, by the cell in which they land
     baseline_load: Floats
     load: Floats
+    modelled_w: Floats  # as it was measured; NaN with no load counter, or with the vendor's saving on
+
+    @property
+    def harmed_share(self) -> float:
+        return min(float(self.harmed.sum()) / max(self.users, 1), 1)
 
 
 class Scene:
@@ -98,6 +103,7 @@ class Scene:
             # A load is a mean over the whole interval, so the vendor's sleep takes only idle watts away.
             spared_w = share * (self._site.per_ru("idle_w") - self._site.per_ru("sleep_w"))
             baseline_w = baseline_w - spared_w * awake_flags(len(share), self.off)
+        unknown = (share > 0) | np.isnan(measured.counters["ru_load"])
         return Judgement(
             measured.start,
             measured.interval_s,
@@ -109,6 +115,7 @@ class Scene:
             (ours["harmed"] - baseline["harmed"]).clip(0),
             baseline["ru_load"],
             ours["ru_load"],
+            np.where(unknown, np.nan, self._show(measured.config)["power_w"]),
         )
 
 

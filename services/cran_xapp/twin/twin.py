@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -85,9 +84,14 @@ class Twin:
         self._roles = np.ones((3, len(site.rus)), np.bool_)
         self._roles[bench.UNMEASURED] = False
 
+    def __reduce__(self) -> tuple[type["Twin"], tuple[Site, Tuning]]:
+        """Compiled state cannot be pickled, so another process builds its own."""
+        return Twin, (self.site, self.tuning)
+
     def retuned(self, tuning: Tuning) -> "Twin":
         """A twin on the same test points, which are slow to make."""
-        twin = copy(self)
+        twin = Twin.__new__(Twin)
+        vars(twin).update(vars(self))
         twin.tuning, twin._ground = tuning, bench.open_ground(self._unboxed._replace(tuning=tuning.packed()))
         return twin
 

@@ -10,51 +10,33 @@ from cran_sim_agent.evaluation.plan import Plan
 from cran_sim_agent.evaluation.savings.hindsight import Hindsight, Trial
 from cran_sim_agent.evaluation.seeds import Pool
 from cran_xapp.control.controller import Controller
-from cran_xapp.control.policies.rules import LayerRule
+from cran_xapp.control.rule_grid import layer_rule, pair_name, threshold_pairs, thriftiest
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.settings import Thresholds
-from cran_xapp.ran.site import Site
 from cran_xapp.sim.loop import Loop
 
 MAX_HARMED_SHARE = 0.005
-SLEEP_BELOW = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
-WAKE_ABOVE = (0.1, 0.15, 0.2, 0.3, 0.4, 0.6)
-# It harms nobody, so some pair is always within the limit.
-NEVER_SLEEP = Thresholds(sleep_below=0, wake_above=0)
 
 
 def tune_rule(plan: Plan, pool: Pool) -> Hindsight:
-    grid = (
-        Thresholds(sleep_below=low, wake_above=high)
-        for low in SLEEP_BELOW
-        for high in WAKE_ABOVE
-        if low < high
-    )
-    pairs = list(dict.fromkeys((NEVER_SLEEP, plan.site.threshold, *grid)))
+    pairs = threshold_pairs(plan.site)
     means = np.mean(pool.each_seed(lambda seed: _try(plan, seed, pairs), "Tuning the layer rule"), axis=0)
-    trials = [
-        Trial(f"sleep below {pair.sleep_below:g}, wake above {pair.wake_above:g}", *row)
-        for pair, row in zip(pairs, means.tolist(), strict=True)
-    ]
-    best = min(
-        (each for each in trials if each.harmed_share <= MAX_HARMED_SHARE), key=lambda each: each.power_w
-    )
+    trials = [Trial(pair_name(pair), *row) for pair, row in zip(pairs, means.tolist(), strict=True)]
+    best = thriftiest(trials, MAX_HARMED_SHARE)
     account = (
         f"The tuned rule is the vendors' layer rule with no guard. Of {len(pairs)} pairs of loads it has "
         f"the one that, in hindsight, saved most with at most {MAX_HARMED_SHARE:.1%} of users "
         f"harmed: {best.name}."
     )
-    return Hindsight(TUNED_RULE, "layer rule", trials, _rule(plan.site, pairs[trials.index(best)]), account)
-
-
-def _rule(site: Site, pair: Thresholds) -> LayerRule:
-    return LayerRule(site.model_copy(update={"threshold": pair}))
+    return Hindsight(
+        TUNED_RULE, "layer rule", trials, layer_rule(plan.site, pairs[trials.index(best)]), account
+    )
 
 
 def _try(plan: Plan, seed: int, pairs: list[Thresholds]) -> Floats:
     """A row for each pair, with the numbers of a `Trial`. All pairs share each snapshot."""
     world = plan.world(seed)
-    rules = {f"pair {at}": _rule(world.site, pair) for at, pair in enumerate(pairs)}
+    rules = {f"pair {at}": layer_rule(world.site, pair) for at, pair in enumerate(pairs)}
     decide = unguarded(Controller(world.site, rules, guard=False))
     loops = [Loop(world, name, decide) for name in rules]
     sums, users = np.zeros((len(pairs), len(Trial._fields) - 1)), 0

@@ -1,0 +1,1 @@
+"""The savings report: one offline page, and its tables as CSV."""
