@@ -72,7 +72,7 @@ class Risk(NamedTuple):
     cell: str
     baseline_load: float
     load: float
-    asleep_beside: list[str]
+    asleep_beside: list[str]  # the busiest first
 
 
 class MeterCheck:
@@ -143,7 +143,9 @@ class Logbook:
     def _risk(self, judged: Judgement) -> Risk:
         ru, site = int(judged.harmed.argmax()), self.site
         loads = float(judged.baseline_load[ru]), float(judged.load[ru])
-        beside = site.names(self._twin.beside([ru]) & judged.asleep)
+        near = {each for other in {ru, *self._twin.beside([ru])} for each in site.layout.sector[other]}
+        sleepers = sorted(near & judged.asleep, key=lambda each: (-judged.baseline_load[each], each))
+        beside = [site.ru_ids[each] for each in sleepers]
         harmed = judged.users * judged.harmed_share, judged.harmed_share
         return Risk(*harmed, judged.start, site.ru_ids[ru], *loads, beside)
 

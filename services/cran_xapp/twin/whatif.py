@@ -6,9 +6,9 @@ from cran_xapp.ran.jit import Box, entry
 from cran_xapp.ran.model import Flags, Floats, Records
 from cran_xapp.ran.radio import Mode, settle, weighted
 from cran_xapp.ran.service import power_w, serve, uplink_load
-from cran_xapp.twin.bench import go_to, undo
+from cran_xapp.twin.bench import TRIAL, go_to, undo
 from cran_xapp.twin.fit import ROUNDS
-from cran_xapp.twin.tally import TALLY, add_harm, load_deviation
+from cran_xapp.twin.tally import add_harm, load_deviation
 
 # The first five are named as a request's counters, but no load stops at 1. `harmed` is in users, expected.
 _FIELDS = ("ru_load", "fh_load", "ul_load", "connected", "dl_mbps", "power_w", "harmed")
@@ -31,7 +31,7 @@ def what_if(
     `shift` is added to each load, and `variance` to the doubt about it.
     """
     packed, tunings, bench = box.content
-    model, tuning, fit, tally = packed[0], tunings[0], bench.fit, np.zeros(1, TALLY)[0]
+    model, tuning, fit, tally = packed[0], tunings[0], bench.fit, bench.tallies[TRIAL, 0]
     mode = Mode(split72, tdd_dl, fit.mode.dl_demand_mbps, fit.mode.ul_demand_mbps, fit.mode.far_activity)
     go_to(model, bench, awake, split72, tdd_dl, np.bool_(False))
     settle(model, fit.links, bench.trial, fit.agenda, mode, tuning.tolerance, ROUNDS)
