@@ -1,18 +1,26 @@
 import csv
 import io
 import json
+from itertools import count, islice
 
+import numpy as np
 import pytest
 
 from commands import cran_xapp
+from cran_xapp.cli import progress
 from cran_xapp.control.controller import Controller
 from cran_xapp.errors import InputError
 from cran_xapp.field.recording import recording_of
-from cran_xapp.field.replay import intervals, replay
+from cran_xapp.field.replay import Tally, intervals, replay
 from cran_xapp.field.replay_output import write_csv
 from cran_xapp.files.series import read_series
-from cran_xapp.ran.site_file import make_site, reference_site
-from sectored import STATED, cells
+from cran_xapp.ran.site_file import make_site, reference_site, town_site
+from cran_xapp.sim.loop import Loop
+from cran_xapp.sim.measure import in_process
+from cran_xapp.sim.scenario import make_scenario
+from cran_xapp.sim.world import World
+from recordings import recorded, steady
+from sectored import STATED, cells, village
 
 QUIET, BUSY = "3,2.5", "85,40"
 HEADER = "time,cell,RRU.PrbTotDl,RRC.ConnMean\n"
@@ -66,6 +74,95 @@ def test_kwh_follow_from_the_sites_watts(export):
     (row,) = replayed(export(QUIET, QUIET), pinned(power=power | {"user_mec_w": 0}))[:1]
     assert row["baseline_kwh"] == pytest.approx(10 * 1.0 / 4)
     assert row["saved_kwh"] == pytest.approx(len(row["config"]["asleep"]) * 0.8 / 4)
+
+
+def test_a_decision_is_judged_on_the_next_intervals_traffic(export):
+    calm, last = replayed(export(QUIET, QUIET), pinned())
+    surprised, _ = replayed(export(QUIET, "70,40"), pinned())
+    assert (surprised["config"], surprised["predicted"]) == (calm["config"], calm["predicted"])
+    assert (calm["users"], surprised["users"]) == (25, 400)
+    assert calm["harmed_share"] < 0.01 < 0.5 < surprised["harmed_share"]
+    assert last["saved_kwh"] is None
+
+
+def test_a_gap_that_outlasts_a_reply_saves_nothing_and_wakes_the_cells(export):
+    site = pinned()
+    recording = recording_of(read_series(export(QUIET, QUIET, None, None, None, QUIET), {}), site, [])
+    first, before, after = replay(Controller(site), "pchac", recording)
+    assert first.judgement.saved_kwh.sum() > 0
+    assert before.judgement is None
+    assert before.request.current.asleep != after.request.current.asleep == []
+
+
+def test_the_controller_sees_its_own_sleep():
+    on = village()
+    first, second = replay(on, "pchac", steady(on.site, 2))
+    asleep = [on.site.ru_index[name] for name in first.reply["config"]["asleep"]]
+    assert second.request.current.asleep == first.reply["config"]["asleep"] != []
+    for name in ("ru_load", "connected"):
+        before, after = (np.array(getattr(each.request, name)) for each in (first, second))
+        assert not after[asleep].any()
+        assert np.delete(after, asleep).sum() > 1.2 * np.delete(before, asleep).sum()
+    assert after.sum() == pytest.approx(before.sum(), rel=0.02)
+
+
+@pytest.mark.parametrize(("seconds", "values"), [(300, "2,2"), (900, "0,0")])
+def test_the_vendors_own_saving_is_never_claimed(tmp_path, seconds, values):
+    def summary(top):
+        rows = [
+            f"2026-01-01T00:{minute}Z,{ru['id']},{top if ru['carrier'] == 'top' else '2,2,0'}\n"
+            for minute in (15, 30, 45)
+            for ru in rus
+        ]
+        (path := tmp_path / "counters.csv").write_text(HEADER[:-1] + ",Sleep time (s)\n" + "".join(rows))
+        tally = Tally()
+        for row in replayed(path, site):
+            tally.add(row)
+        return tally
+
+    site = make_site(STATED | {"rus": (rus := [ru for ru in cells() if ru["carrier"] != "mid"])})
+    alone, beside = summary("2,2,0"), summary(f"{values},{seconds}")
+    # Nine cells, 210 W less each, for two quarters of an hour.
+    assert alone.saved_kwh == pytest.approx(9 * 0.21 / 2, rel=0.2)
+    assert beside.saved_kwh <= 0
+    assert alone.baseline_kwh - beside.baseline_kwh == pytest.approx(9 * 0.21 / 2 * seconds / 900, rel=0.05)
+
+
+def test_the_trial_foretells_the_closed_loop():
+    """On the built-in town. Harm comes in lumps, so it is pooled over the days."""
+    on, harmed = Controller(town_site()), np.zeros(2)
+    for seed in range(4):
+        world = World(on.site, make_scenario("day", {"counters": "full"}), seed)
+        day, loop = list(islice(world, 96)), Loop(world, "pchac", in_process(on))
+        awake = [
+            world.network.evaluate(each.links, on.site.baseline_config) for each in (day[0].previous, *day)
+        ]
+        counters = {
+            "ru_load": np.array([each.dl_load for each in awake]).clip(0, 1),
+            "ul_load": np.array([each.ul_load for each in awake]).clip(0, 1),
+            "connected": np.array([each.connected for each in awake]),
+            "dl_mbps": np.array([each.dl_mbps for each in awake]),
+        }
+        *judged, _ = (each.judgement for each in replay(on, "pchac", recorded(on.site, counters)))
+        steps = [loop.step(each) for each in day]
+        saved_w = sum(each.kpis.power_w for each in awake[1:]) - sum(
+            each.outcome.kpis.power_w for each in steps
+        )
+        assert sum(each.saved_kwh.sum() for each in judged) == pytest.approx(saved_w / 4000, rel=0.1)
+        harmed += (
+            sum(each.harmed.sum() for each in judged),
+            sum(each.outcome.kpis.harmed_share * each.users for each in steps),
+        )
+    assert 0.5 < harmed[0] / harmed[1] < 2
+
+
+def test_a_long_run_shows_progress(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "monotonic", count(0, 3).__next__)
+    assert list(progress.tracked("abcdef", 6, "Replaying")) == list("abcdef")
+    assert capsys.readouterr() == (
+        "",
+        "Replaying: 3 of 6, about 0:00:09 left\nReplaying: 5 of 6, about 0:00:03 left\n",
+    )
 
 
 def test_an_ru_without_counters_stays_awake(export):

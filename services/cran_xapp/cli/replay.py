@@ -15,6 +15,9 @@ from cran_xapp.cli.progress import tracked
 from cran_xapp.cli.serve import ModelsOption
 from cran_xapp.errors import InputError
 
+_PAIRED = "Any cell with no counters borrowed another cell's, so take this as a rehearsal."
+_NO_USERS = "Where the counters have no users, these were assumed from the load."
+
 
 def replay(
     files: Annotated[
@@ -120,5 +123,6 @@ def replay(
             )
         work = comparison.jobs(loaded, policy)
         done = tracked(comparison.run(controller.twin, recording, work), len(work), "Trying other settings")
-        found = Findings(controller, policy, logbook, rates, list(chain.from_iterable(done)), notes)
+        warnings = [_PAIRED] * pair_cells + [_NO_USERS] * (users_per_load is not None)
+        found = Findings(controller, policy, logbook, rates, list(chain.from_iterable(done)), notes, warnings)
         typer.echo(f"{'Report':<14}{write_report(report, found, force)}", err=as_json)

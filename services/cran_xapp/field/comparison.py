@@ -56,12 +56,12 @@ class _VendorRule:
 
 def jobs(site: Site, policy: str) -> list[list[Setting]]:
     """What is left to try beside `policy`. The rule is quick, so several of its pairs share a stand-in."""
-    penalties = {*HARM_PENALTIES, site.sla.harm_penalty} - (
-        {site.sla.harm_penalty} if policy == "pchac" else set()
-    )
+    own = site.sla.harm_penalty
+    work: list[list[Setting]] = [
+        [penalty] for penalty in sorted({*HARM_PENALTIES, own}) if (policy, penalty) != ("pchac", own)
+    ]
     pairs = sorted(threshold_pairs(site), key=lambda pair: pair.wake_above) if any(site.layout.cover) else []
-    by_wake: list[list[Setting]] = [list(own) for _, own in groupby(pairs, lambda pair: pair.wake_above)]
-    return [*([penalty] for penalty in sorted(penalties)), *by_wake]
+    return work + [list(alike) for _, alike in groupby(pairs, lambda pair: pair.wake_above)]
 
 
 def run(twin: Twin, recording: Recording, work: Sequence[Sequence[Setting]]) -> Iterator[list[Trial]]:

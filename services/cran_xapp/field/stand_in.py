@@ -47,7 +47,7 @@ class Judgement(NamedTuple):
     unclaimed_kwh: float  # more, in cells and intervals where the vendor's own saving was on
     users: float
     harmed: Floats  # users, expected, by the cell in which they land
-    baseline_load: Floats
+    baseline_load: Floats  # the higher of downlink and uplink, as is the next
     load: Floats
     modelled_w: Floats  # as it was measured; NaN with no load counter, or with the vendor's saving on
 
@@ -113,8 +113,8 @@ class Scene:
             float(unclaimed_w @ (1 - share)) * kwh_per_w,
             float(np.nansum(measured.counters["connected"])),
             (ours["harmed"] - baseline["harmed"]).clip(0),
-            baseline["ru_load"],
-            ours["ru_load"],
+            np.maximum(baseline["ru_load"], baseline["ul_load"]),
+            np.maximum(ours["ru_load"], ours["ul_load"]),
             np.where(unknown, np.nan, self._show(measured.config)["power_w"]),
         )
 
@@ -129,8 +129,12 @@ class StandIn:
     def scene(self, measured: Measured) -> Scene:
         site = self._twin.site
         off = flagged((measured.vendor_share > 0) & ~(measured.counters["ru_load"] > 0))
-        fields = {"current": named(site, measured.config), "unavailable": site.names(off)}
-        request = DecideRequest(**fields, **as_fields(measured.counters), epoch_s=measured.interval_s)
+        fields = {
+            "current": named(site, measured.config),
+            "unavailable": site.names(off),
+            "epoch_s": measured.interval_s,
+        }
+        request = DecideRequest.model_validate(fields | as_fields(measured.counters))
         situation = self._reader.read(request)
         if telemetry_fault(situation):
             return Scene(self._twin, measured, off, None)

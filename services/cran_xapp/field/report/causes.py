@@ -8,11 +8,13 @@ from cran_xapp.control.controller import Controller
 from cran_xapp.control.reasons import KEPT_AWAKE
 from cran_xapp.field.logbook import Logbook
 
+TELLING_LOAD = 0.3  # a neighbour's lower load explains nothing
 _TEXTS = KEPT_AWAKE | {
     "vendor_saving": "the vendor's own saving had it asleep already",
     "coverage": "part of the area would have no coverage without it",
     "limit": "the site's limits or a recent switch held it back",
     "load": "its sleep would not pay for the risk to users",
+    "no_saving": "other cells would spend more on its users than its sleep saves",
     "policy": "the policy chose to keep it awake",
     "no_counters": "no interval had counters that could be trusted",
 }
@@ -48,7 +50,9 @@ def causes(controller: Controller, logbook: Logbook) -> dict[int, Cause]:
             found[ru] = Cause("coverage")
         elif without.value > chosen.value:
             found[ru] = Cause("limit" if request.policy == "pchac" else "policy")
-        elif without.busiest_ru >= 0:
+        elif without.power_w >= chosen.kpis.power_w:
+            found[ru] = Cause("no_saving")
+        elif without.busiest_load > TELLING_LOAD:
             busiest = site.ru_ids[without.busiest_ru]
             found[ru] = Cause("load", f"{busiest} would be at {without.busiest_load:.0%} load")
         else:

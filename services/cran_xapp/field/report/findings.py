@@ -23,6 +23,7 @@ class Findings:
     rates: Rates
     trials: Sequence[Trial] = ()
     notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()  # sentences for the top of the page
     taken: bool = False  # the decisions were really applied, not replayed
 
     def savings(self, totals: Totals) -> Savings:

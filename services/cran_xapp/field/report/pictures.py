@@ -14,7 +14,8 @@ from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
 
 SHADES = 5  # of sleep, above none
-MAP_SIDE, NAMED_MASTS = 600, 40
+MAP_SIDE, NAME_WIDTH, NAME_HEIGHT = 600, 90, 18
+DISTRICT_MASTS = 40
 WEDGE_DEG = 84
 MAX_ROWS, GROUPS = 80, 30
 CHART_WIDTH, CHART_HEIGHT = 350, 190  # of the plotting area
@@ -37,10 +38,10 @@ def maps(logbook: Logbook) -> list[Map]:
     site, share = logbook.site, logbook.asleep_s.sum(axis=1) / logbook.judged_s.sum()
     mast, everything = site.layout.mast, np.arange(len(site.rus))
     found = [_map(site, everything, share)]
-    if mast.max() >= 4 * NAMED_MASTS:
+    if mast.max() >= 4 * DISTRICT_MASTS:
         _, first = np.unique(mast, return_index=True)
         best = np.bincount(mast, logbook.saved_kwh).argmax()
-        _, near = KDTree(site.positions_m[first]).query(site.positions_m[first[best]], NAMED_MASTS)
+        _, near = KDTree(site.positions_m[first]).query(site.positions_m[first[best]], DISTRICT_MASTS)
         found.append(_map(site, everything[np.isin(mast, near)], share))
     return found
 
@@ -49,21 +50,23 @@ def _map(site: Site, rus: np.ndarray, share: Floats) -> Map:
     """A sector is a wedge, and its carriers are rings from the lowest outward."""
     places_m = site.positions_m[rus]
     low, side_m = places_m.min(axis=0), max(float(np.ptp(places_m, axis=0).max()), 100.0)
-    radius = float(np.clip(0.42 * typical_spacing_m(places_m) * MAP_SIDE / side_m, 3, 44))
+    radius = float(np.clip(0.42 * typical_spacing_m(places_m) * MAP_SIDE / side_m, 6, 44))
     margin = radius + 26
     scale = (MAP_SIDE - 2 * margin) / side_m
     width, height = np.ptp(places_m, axis=0) * scale
     places = (places_m - low) * (scale, -scale) + ((MAP_SIDE - width) / 2, height + margin)
-    paths, masts = defaultdict[str, str](str), {}
+    paths, names = defaultdict[str, str](str), list[tuple[float, float, str]]()
     rings = max(len(site.layout.sector[ru]) for ru in rus)
     for ru, (x, y) in zip(rus.tolist(), places.tolist(), strict=True):
         ring, step = site.layout.sector[ru].index(ru), radius / min(rings, 3)
         step = min(step, radius / len(site.layout.sector[ru]))
         kind = "fixed" if ru in site.sleep_rule.never else f"s{shade(share[ru])}"
         paths[kind] += _wedge(x, y, ring * step, (ring + 1) * step, site.azimuths_deg[ru])
-        masts[site.layout.mast[ru]] = (round(x), round(y + radius + 13), site.rus[ru].mast or site.ru_ids[ru])
+        below = round(y + radius + 13)
+        clear = all(abs(x - left) > NAME_WIDTH or abs(below - top) > NAME_HEIGHT for left, top, _ in names)
+        if radius > NAME_HEIGHT and kind != "fixed" and clear:
+            names.append((round(x), below, site.rus[ru].mast or site.ru_ids[ru]))
     bar_m = _round_step(side_m / 5)
-    names = list(masts.values()) if len(masts) <= NAMED_MASTS and radius > 20 else []
     return Map(round(height + 2 * margin + 20), dict(sorted(paths.items())), names, bar_m * scale, bar_m)
 
 

@@ -35,7 +35,7 @@ def _summary(found: Findings) -> Rows:
 def _intervals(found: Findings) -> Rows:
     yield Entry._fields
     for start, *values in found.logbook.totals.entries:
-        yield utc_text(start), *values  # type: ignore[arg-type]
+        yield utc_text(start), *values
 
 
 def _cells(found: Findings) -> Rows:
