@@ -96,7 +96,9 @@ def replay(
 
     rates = rates_for(loaded, price_per_kwh, currency, co2_kg_per_kwh)
     for path in prepare_folder(report, force) if report else ():
-        check_out(path, *files, site, out, option="--report")
+        check_out(path, *files, site, option="--report")
+        if out and out.resolve() == path.resolve():
+            raise InputError(f"{out} is one of the report's files; choose another name", "--out")
     notes += loaded.sleep_rule.describe()
     controller = Catalog([loaded], models).controller(None)
     controller.read(DecideRequest(ru_load={}, connected={}, policy=policy))  # an unknown policy fails here

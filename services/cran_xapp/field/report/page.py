@@ -93,4 +93,6 @@ def _rounded(value: float) -> str:
 
 
 def _percent(share: float, places: int = 1) -> str:
+    if 0 < share < 0.5 * 10 ** -(places + 2):
+        return f"<{10 ** -(places + 2):.{places}%}"
     return f"{round(share, places + 2) + 0:.{places}%}"

@@ -48,6 +48,7 @@ def maps(logbook: Logbook) -> list[Map]:
 
 def _map(site: Site, rus: np.ndarray, share: Floats) -> Map:
     """A sector is a wedge, and its carriers are rings from the lowest outward."""
+    rus = rus[np.argsort(-share[rus], kind="stable")]  # where names would collide, a sleeper's wins
     places_m = site.positions_m[rus]
     low, side_m = places_m.min(axis=0), max(float(np.ptp(places_m, axis=0).max()), 100.0)
     radius = float(np.clip(0.42 * typical_spacing_m(places_m) * MAP_SIDE / side_m, 6, 44))
@@ -64,21 +65,27 @@ def _map(site: Site, rus: np.ndarray, share: Floats) -> Map:
         paths[kind] += _wedge(x, y, ring * step, (ring + 1) * step, site.azimuths_deg[ru])
         below = round(y + radius + 13)
         clear = all(abs(x - left) > NAME_WIDTH or abs(below - top) > NAME_HEIGHT for left, top, _ in names)
-        if radius > NAME_HEIGHT and kind != "fixed" and clear:
+        if radius > NAME_HEIGHT and clear:
             names.append((round(x), below, site.rus[ru].mast or site.ru_ids[ru]))
     bar_m = _round_step(side_m / 5)
     return Map(round(height + 2 * margin + 20), dict(sorted(paths.items())), names, bar_m * scale, bar_m)
 
 
 def _wedge(x: float, y: float, inner: float, outer: float, azimuth_deg: float) -> str:
-    whole = math.isnan(azimuth_deg)
-    sides_deg = (0.5, 359.5) if whole else (azimuth_deg - WEDGE_DEG / 2, azimuth_deg + WEDGE_DEG / 2)
-    a, b, c, d = (
-        f"{x + reach * math.sin(math.radians(side)):.1f} {y - reach * math.cos(math.radians(side)):.1f}"
-        for reach in (outer, inner)
-        for side in sides_deg
-    )
-    return f"M{a}A{outer:.1f} {outer:.1f} 0 {whole:d} 1 {b}L{d}A{inner:.1f} {inner:.1f} 0 {whole:d} 0 {c}Z"
+    def point(reach: float, bearing_deg: float) -> str:
+        bearing = math.radians(bearing_deg)
+        return f"{x + reach * math.sin(bearing):.1f} {y - reach * math.cos(bearing):.1f}"
+
+    def arc(reach: float, to_deg: float, clockwise: bool) -> str:
+        return f"A{reach:.1f} {reach:.1f} 0 0 {clockwise:d} {point(reach, to_deg)}"
+
+    if math.isnan(azimuth_deg):
+        return "".join(
+            f"M{point(reach, 0)}{arc(reach, 180, way)}{arc(reach, 0, way)}Z"
+            for reach, way in ((outer, True), (inner, False))
+        )
+    left, right = azimuth_deg - WEDGE_DEG / 2, azimuth_deg + WEDGE_DEG / 2
+    return f"M{point(outer, left)}{arc(outer, right, True)}L{point(inner, right)}{arc(inner, left, False)}Z"
 
 
 class Row(NamedTuple):
