@@ -10,7 +10,17 @@ from typing import Annotated
 import typer
 
 from cran_xapp.cli.frame import JsonOption
-from cran_xapp.cli.options import ForceOption, check_out, key_values, show_notes
+from cran_xapp.cli.options import (
+    CountersArgument,
+    CsvOption,
+    ForceOption,
+    FromOption,
+    PairCellsOption,
+    ToOption,
+    check_out,
+    key_values,
+    show_notes,
+)
 from cran_xapp.cli.progress import tracked
 from cran_xapp.cli.serve import ModelsOption
 from cran_xapp.errors import InputError
@@ -20,13 +30,7 @@ _NO_USERS = "Where the counters have no users, these were assumed from the load.
 
 
 def replay(
-    files: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="FILE...",
-            help="Counters by time and cell, as files or folders: CSV, Excel, Parquet, 3GPP XML or VES JSON.",
-        ),
-    ],
+    files: CountersArgument,
     site: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The site file. [default: the reference site]")
     ] = None,
@@ -36,23 +40,10 @@ def replay(
         Path | None,
         typer.Option("--out", "-o", help="A .csv or .json file for the decisions. [default: print]"),
     ] = None,
-    csv: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--csv",
-            metavar="KEY=VALUE",
-            help="How to read them: time=, cell=, load= or users=COLUMN, load=USED/AVAILABLE, unit=percent, "
-            "period=15min, time_zone=, date_order=dmy, encoding=, sheet=. Repeatable.",
-        ),
-    ] = None,
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="The first interval, as in 2026-03-14T06:00.")
-    ] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Stop before this time.")] = None,
-    pair_cells: Annotated[
-        bool,
-        typer.Option("--pair-cells", help="Give RUs with no counters of their own the file's other cells."),
-    ] = False,
+    csv: CsvOption = None,
+    start: FromOption = None,
+    end: ToOption = None,
+    pair_cells: PairCellsOption = False,
     users_per_load: Annotated[
         float | None, typer.Option(help="For a file with no user counts: the users of a fully loaded RU.")
     ] = None,

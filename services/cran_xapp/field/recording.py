@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cran_xapp.files.counters import Meter, site_counters, site_meters
-from cran_xapp.files.matching import by_ru, match_cells, pair_the_rest
+from cran_xapp.files.counters import Meter, cells_of_rus, site_counters, site_meters
+from cran_xapp.files.matching import by_ru
 from cran_xapp.files.series import Series
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Config, Site
@@ -70,8 +70,7 @@ def recording_of(
     counters = site_counters(series, site, notes, pair_cells, users_per_load)
     vendor_share = np.broadcast_to(0.0, counters["ru_load"].shape)
     if "sleep_share" in series.values:
-        cells = match_cells(series, site, [])
-        cells = pair_the_rest(series, site, cells, []) if pair_cells else cells
+        cells = cells_of_rus(series, site, [], pair_cells)
         vendor_share = np.nan_to_num(by_ru(series, "sleep_share", cells))
     return Recording(
         [series.time(interval) for interval in series.intervals.tolist()],

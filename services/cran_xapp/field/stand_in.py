@@ -138,6 +138,6 @@ class StandIn:
         situation = self._reader.read(request)
         if telemetry_fault(situation):
             return Scene(self._twin, measured, off, None)
-        fitted = self._twin.fit(situation.evidence(), self._belief, 0.0)
+        fitted = self._twin.fit(situation.evidence()._replace(now_s=None), self._belief, 0.0)
         self._belief = fitted.belief
         return Scene(self._twin, measured, off, fitted)

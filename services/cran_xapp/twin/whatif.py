@@ -4,7 +4,7 @@ import numpy as np
 
 from cran_xapp.ran.jit import Box, entry
 from cran_xapp.ran.model import Flags, Floats, Records
-from cran_xapp.ran.radio import Mode, settle, weighted
+from cran_xapp.ran.radio import Mode, settle, total, weighted
 from cran_xapp.ran.service import power_w, serve, uplink_load
 from cran_xapp.twin.bench import TRIAL, go_to, undo
 from cran_xapp.twin.fit import ROUNDS
@@ -35,13 +35,16 @@ def what_if(
     mode = Mode(split72, tdd_dl, fit.mode.dl_demand_mbps, fit.mode.ul_demand_mbps, fit.mode.far_activity)
     go_to(model, bench, awake, split72, tdd_dl, np.bool_(False))
     settle(model, fit.links, bench.trial, fit.agenda, mode, tuning.tolerance, ROUNDS)
-    serving = bench.serving[0]
+    serving, nowhere, displaced = bench.serving[0], bench.trial.cells[model.n_rus], 1e-9
+    for ru in range(model.n_rus):
+        displaced += 0.0 if awake[ru] else total(bench.fitted[ru].users)
     for ru in range(model.n_rus):
         own, cell, rates = shown[ru], bench.trial.cells[ru], bench.trial.rates[model.carrier[ru]]
         if cell.awake:
-            deviation = load_deviation(
-                tuning, bench.doubt, cell, bench.fitted[ru], rates, fit.links.cost[ru], variance[ru]
-            )
+            doubt = bench.doubt[ru]
+            unrest, doubt.unrest = doubt.unrest, doubt.unrest + variance[ru]
+            deviation = load_deviation(tuning, doubt, cell, bench.fitted[ru], rates, fit.links.cost[ru])
+            doubt.unrest = unrest
             own.ru_load = cell.load = max(cell.load + shift[ru], 0.0)
             own.ul_load, tally.harmed = uplink_load(cell, rates), 0.0
             add_harm(tuning, cell, rates, deviation, 1.0, tally)
@@ -52,6 +55,10 @@ def what_if(
                 serving.connected.sum(),
             )
             own.dl_mbps = mode.dl_demand_mbps * weighted(cell.dl, serving.share)
+        else:  # users who hear no awake cell at all count against the sleepers
+            own.harmed = (
+                max(total(nowhere.users) - nowhere.exposed, 0.0) * total(bench.fitted[ru].users) / displaced
+            )
         users_w = own.connected * (model.user_w + model.user_mec_w * mec_fraction)
         own.power_w = power_w(model, mode, ru, cell) + users_w
     undo(bench)
