@@ -31,7 +31,7 @@ HINDSIGHT = {
 }
 # The controller shares this twin's idea of where a sleeper's users go, and so picks the sleeps about which
 # both are too hopeful. The load of any cell beside a sleeper is doubted by this share.
-SPILL = 0.1
+SPILL = 0.15
 _LOADS = ("ru_load", "ul_load", "fh_load")
 J_PER_KWH = 3_600_000
 
