@@ -12,6 +12,7 @@ from cran_xapp.twin.habits import Habits, carrier_shares
 
 # How far a cell's users, as a log, a reach and a share's log odds are expected to be off.
 USERS_DEVIATION, REACH_DEVIATION_DB, ODDS_DEVIATION = 0.15, 10.0, 2.0
+REACH_RANGE_DBM = (-118, -70)  # no network keeps users on a carrier that they can barely decode
 DENSITY_ROUNDS = 6
 
 
@@ -39,7 +40,10 @@ def fit_habits(site: Site, reports: Gains, users: Floats) -> Habits:
         reach_dbm, take_share = stated_dbm.astype(float), np.full(len(carriers), 0.5)
         reach_dbm[free] += slack_db[free] * steps[: len(free)]
         take_share[free] = expit(ODDS_DEVIATION * steps[len(free) :])
-        return Habits(np.clip(reach_dbm, -150, -40), np.maximum(take_share, 0.001))
+        return Habits(
+            np.where(slack_db > 0, np.clip(reach_dbm, *REACH_RANGE_DBM), reach_dbm),
+            np.maximum(take_share, 0.001),
+        )
 
     def misfit(steps: Floats) -> Floats:
         reach_dbm, take_share = habits(steps)

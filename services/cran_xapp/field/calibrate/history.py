@@ -36,9 +36,10 @@ class History(NamedTuple):
 
     @property
     def held_out(self) -> Flags:
-        """The last third of the intervals, in whole days, and at least the last day."""
+        """The last third of the days, rounded down, and at least the last."""
         day = self.day
-        return day >= max(day[2 * len(day) // 3], 1)
+        days = round(len(day) / np.bincount(day).max())
+        return day >= day[len(day) * (days - max(days // 3, 1)) // days + len(day) // (2 * days)]
 
     @property
     def switched_off(self) -> Flags:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
@@ -29,11 +30,13 @@ class Settings:
     hourly_persistence: float = 0.7
 
 
+# The one that leans least on the history comes first, and is kept unless another does better by this share.
+CLEARLY_BETTER = 0.005
 _CHOICES = {
     "other_days": (1.0, 0.2, 0.04, 0.005),
-    "hourly_persistence": (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9),
-    "width_h": (0.25, 0.5, 0.7, 1.0, 1.5),
-    "site_days": (0.1, 0.5, 1.5),
+    "hourly_persistence": (0.9, 0.8, 0.7, 0.6, 0.5, 0.3, 0.1),
+    "width_h": (1.5, 1.0, 0.8, 0.6, 0.4, 0.25),
+    "site_days": (1.5, 0.5, 0.1),
 }
 
 
@@ -101,12 +104,11 @@ def fit_profile(history: History, users: Floats, carrier: Ints, time_zone: str, 
 
 def _profile(binned: Floats, settings: Settings) -> Singles:
     """A smoothed mean, drawn toward the whole site's shape where a cell has little history of its own."""
-    apart = np.abs(np.subtract.outer(np.arange(KNOTS), np.arange(KNOTS)))
-    days = np.round(apart / KNOTS_A_DAY)
-    apart_h = (apart - days * KNOTS_A_DAY) * 24 / KNOTS_A_DAY
-    weights = np.exp(-((apart_h / settings.width_h) ** 2) / 2) + 1e-9
-    weights *= np.where(days % 7, settings.other_days, 1) / (settings.width_h * np.sqrt(2 * np.pi))
-    sums, hours = weights @ binned
+    knot_h = 24 / KNOTS_A_DAY
+    smooth = gaussian_filter1d(binned, settings.width_h / knot_h, axis=1, mode="wrap") / knot_h
+    by_day = (smooth + 1e-9 * binned.mean(axis=1, keepdims=True)).reshape(2, 7, KNOTS_A_DAY, -1)
+    others = by_day.sum(axis=1, keepdims=True) - by_day
+    sums, hours = (by_day + settings.other_days * others).reshape(binned.shape)
     totals, measured_h = binned.sum(axis=1)
     size = totals / np.maximum(measured_h, 1e-9)
     for _ in range(4):  # a cell that was measured only by day is smaller than its mean suggests
@@ -141,7 +143,9 @@ def _learn(traffic: _Traffic, tested: Flags, known: Flags) -> tuple[Settings, Fl
     settings, weeks = Settings(), len(np.unique(traffic.day[known])) / 7
     for name, choices in _CHOICES.items():
         if name != "other_days" or weeks > 1:
-            settings = min((replace(settings, **{name: each}) for each in choices), key=error)
+            tried = [replace(settings, **{name: each}) for each in choices]
+            errors = np.array([error(each) for each in tried])
+            settings = tried[np.argmax(errors <= (1 + CLEARLY_BETTER) * errors.min())]
     off = np.concatenate(
         [(seen - told) / np.sqrt(told + 1) for seen, told in _crossed(traffic, tested, known, settings)]
     )

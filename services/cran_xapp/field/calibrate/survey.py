@@ -49,7 +49,7 @@ def _longest_lists(site: Site, reports: csr_array) -> Ints:
 def _with_cut_cells(rsrp_dbm: Floats, carrier: Ints, longest: Ints) -> Floats:
     """A device reports only its few strongest cells, but the next ones interfere, and take over in a sleep.
 
-    A full list is continued in steps like its last, with the cells that alike reports name most often.
+    A full list is continued from its last step, with the cells that alike reports name most often.
     """
     heard, filled = np.isfinite(rsrp_dbm), rsrp_dbm.copy()
     compared = np.where(heard, rsrp_dbm - np.nanmin(rsrp_dbm, axis=1, keepdims=True) + UNHEARD_DB, 0)
@@ -62,7 +62,9 @@ def _with_cut_cells(rsrp_dbm: Floats, carrier: Ints, longest: Ints) -> Floats:
         if longest[own] > 1 and rsrp_dbm[full].size:
             last, before = np.sort(rsrp_dbm[full], axis=1)[:, :2].T
             place = np.argsort(np.argsort(np.where(heard[full], 1, -named[full]), axis=1), axis=1) + 1
-            told_dbm = last[:, None] - place * max((before - last).mean(), 1)
+            # The step from the nth cell to the next shrinks as 1/n.
+            steps = (longest[own] - 1) * np.log1p(place / (longest[own] - 0.5))
+            told_dbm = last[:, None] - steps * max((before - last).mean(), 1)
             filled[full] = np.where(heard[full] | (place > MOST_ADDED), rsrp_dbm[full], told_dbm)
     return filled
 
