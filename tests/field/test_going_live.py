@@ -25,10 +25,12 @@ def test_the_guide(tmp_path, start_xapp, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/going-live.md").read_text(), re.DOTALL))
     blocks = blocks.replace("\\\n", "").replace("8080", str(free_port())).replace("8091", str(free_port()))
-    site, replay, serve, ran, shadow, live = (shlex.split(line)[1:] for line in blocks.splitlines())
+    site, calibrate, replay, serve, ran, shadow, live = (shlex.split(line)[1:] for line in blocks.splitlines())
     cran_xapp(*site)
-    assert float(re.search(r"Energy saved +(\S+)", cran_xapp(*replay).stdout)[1]) > 0
-    assert len(Path("decisions.csv").read_text().splitlines()) == 25
+    cran_xapp(*calibrate)
+    assert 15 < float(re.search(r"kWh \((\S+)%\)", cran_xapp(*replay).stdout)[1]) < 35
+    # The example's meters have 2% of noise, and calibration finds the watts that the inventory rounds.
+    assert float(re.search(r"off by (\S+)%", Path("report/index.html").read_text())[1]) < 2
     start_xapp(*serve[1:])
 
     with subprocess.Popen([sys.executable, *ran], stdout=subprocess.PIPE, text=True) as network:
@@ -43,10 +45,10 @@ def test_the_guide(tmp_path, start_xapp, monkeypatch):
             network.terminate()
         patches = [line.split() for line in network.stdout]
     assert all(text.count("asleep: ['") == 3 for text in printed), printed
-    # Nothing came from the shadow run: the first patches are the live run's waking of all six cells.
-    assert [control for _, control in patches[:7]] == [WAKE] * 6 + [SLEEP]
+    # Nothing came from the shadow run: the first patches are the live run's waking of all 36 cells.
+    assert [control for _, control in patches[:37]] == [WAKE] * 36 + [SLEEP]
     assert set(dict(patches).values()) == {WAKE}
-    assert ["station", SLEEP] not in patches
+    assert ["M1-A-L700", SLEEP] not in patches
 
 
 def decision(wake=(), sleep=()):

@@ -16,7 +16,7 @@ from cran_xapp.ran.site import Site
 DAYS_A_YEAR = 365
 USUAL_CO2_KG_KWH = 0.45  # about the world's mean for electricity
 MAX_CO2_KG_KWH = 5
-# What a range is made of. The first two bound the trial's errors against a simulated closed loop.
+# What a range is made of. The first two are the trial's usual errors against a simulated closed loop.
 TRIAL_DOUBT, HARM_FACTOR = 0.1, 2
 UNMETERED_DOUBT = 0.2  # assumed, for watts that no meter has checked
 FEW_DAYS, FEW_DAYS_DOUBT = 3, 0.15  # assumed, for traffic whose change from day to day is not known
