@@ -31,7 +31,7 @@ STATED = sectored.STATED | {
     "time_zone": "Europe/Berlin",
     "sla": {"harm_penalty": 50},
     "limits": {"min_coverage": 0.995},
-    "pchac": {"switch_cost": 0.1},
+    "pchac": {"switch_cost": 0.1, "reversal_cost": 0.5},
     "threshold": {"wake_above": 0.6},
     "rus": sectored.cells({"3a-top": {"always_on": True, "nci": 7}}),
 }

@@ -148,7 +148,7 @@ def _doubts(tuning: Record, usual: Usual, reading: Reading, belief: Singles) -> 
         if reading.coming_at >= 0 and own.spread >= 0:
             off = own.spread**2 / max(usual_users(usual.users_by_time, reading.coming_at, ru), 1.0)
             beyond = min(max(off - 1 / belief[OWN_USERS, ru], 0.0), 1.0)
-            doubt.drift_squared = tuning.profile_drift**2 + tuning.spread_weight * beyond
+            doubt.drift_squared = tuning.spread_weight * beyond
         doubt.drift_squared += reading.age_epochs * tuning.late_drift**2
         doubt.moved = tuning.surveyed_doubt if own.surveyed else tuning.moved_doubt
         doubt.unrest = belief[UNREST, ru]

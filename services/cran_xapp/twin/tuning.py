@@ -28,11 +28,10 @@ class Tuning:
     # The doubt about a load: relative deviations, then variances in units of one user's airtime.
     drift: float = 0.1
     ramp: float = 0.1  # more, for each quarter of an hour by which an epoch is longer than one
-    profile_drift: float = 0.05  # in their place, for a cell with a profile
-    spread_weight: float = 1.0  # on what its history adds to that
+    spread_weight: float = 2.0  # in their place, on the variance of the past errors of a cell's profile
     late_drift: float = 0.12  # for each epoch of the telemetry's age
     moved_doubt: float = 0.3  # of the load that a switch moves
-    surveyed_doubt: float = 0.15  # the same, where reports have shown the radio
+    surveyed_doubt: float = 0.08  # the same, where reports have shown the radio
     moved_lumps: float = 1.2
     turnover_lumps: float = 2.0  # users are replaced between one interval and the next
     unrest_gain: float = 0.125  # how fast a cell's own record of surprises adds to the doubt
@@ -68,5 +67,18 @@ PAPER = Tuning(
 )
 
 
+# A calibration has measured what these otherwise learn from a few noisy intervals.
+CALIBRATED = Tuning(
+    spill=0,
+    capacity_gain=0.03,
+    appetite_users=60,
+    user_gain=0.3,
+    airtime_gain=0.15,
+    moved_lumps=0.6,
+    turnover_lumps=1.6,
+    unrest_gain=0,
+)
+
+
 def tuning_for(site: Site) -> Tuning:
-    return PAPER if site.follows_paper else Tuning()
+    return PAPER if site.follows_paper else CALIBRATED if site.calibration else Tuning()

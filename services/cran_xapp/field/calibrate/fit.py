@@ -15,7 +15,7 @@ from cran_xapp.field.calibrate.watts import WattsFit, fit_watts
 from cran_xapp.ran.gains import gains_from_reports
 from cran_xapp.ran.site import Site
 from cran_xapp.twin.calibration import CELL, About, Calibration
-from cran_xapp.twin.tuning import tuning_for
+from cran_xapp.twin.tuning import CALIBRATED, PAPER
 
 # Where only loads were recorded. The twin scales a profile to the users that it sees, so this hardly matters.
 USERS_PER_LOAD = 60.0
@@ -46,7 +46,7 @@ def calibrate(
     traffic = np.where(
         counted, history.users, history.load * np.nan_to_num(users / means.load, nan=USERS_PER_LOAD)
     )
-    profile = fit_profile(history, traffic, site.carrier_of, time_zone, tuning_for(site).user_gain)
+    profile = fit_profile(history, traffic, site.carrier_of, time_zone, (PAPER if site.follows_paper else CALIBRATED).user_gain)
     cells["spread"] = profile.spread
     table, weights, suggestions = csr_array((0, len(site.rus))), np.empty(0), []
     if reports is not None:

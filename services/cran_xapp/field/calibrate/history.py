@@ -39,7 +39,7 @@ class History(NamedTuple):
         """The last third of the days, rounded down, and at least the last."""
         day = self.day
         days = round(len(day) / np.bincount(day).max())
-        return day >= day[len(day) * (days - max(days // 3, 1)) // days + len(day) // (2 * days)]
+        return np.asarray(day >= day[int(len(day) * (1 - (max(days // 3, 1) - 0.5) / days))])
 
     @property
     def switched_off(self) -> Flags:
