@@ -13,6 +13,9 @@ x-no-proxy: &no-proxy
   HTTP_PROXY: ""
   http_proxy: ""
 
+# A whole folder, since a site file names its calibration by a path beside it.
+x-sites: &sites ${SITE_DIR:-./examples}:/etc/cran-xapp/sites:ro
+
 x-check: &check
   interval: 5s
   timeout: 5s
@@ -24,10 +27,12 @@ services:
     <<: *service
     build: .
     command: [cran-xapp, serve]
+    working_dir: /etc/cran-xapp/sites
     environment:
       <<: *no-proxy
       CRAN_XAPP_HOST: 0.0.0.0
       CRAN_XAPP_PORT: "8080"
+      CRAN_XAPP_SITE: ${SITE:-}
       # Only this stack's containers and this machine can reach it. Before publishing the port
       # more widely, replace this line with a CRAN_XAPP_TOKEN.
       CRAN_XAPP_ALLOW_ANONYMOUS: "true"
@@ -36,6 +41,7 @@ services:
     read_only: true
     tmpfs: [/tmp]
     volumes:
+      - *sites
       - kernel-cache:/var/cache/cran-xapp
       - a1-policies:/var/lib/cran-xapp
     healthcheck:
@@ -52,17 +58,20 @@ services:
     <<: *service
     build: .
     command: [cran-sim, run]
+    working_dir: /etc/cran-xapp/sites
     environment:
       <<: *no-proxy
       CRAN_SIM_URL: http://xapp:8080
       CRAN_SIM_HOST: 0.0.0.0
       CRAN_SIM_PORT: "8090"
+      CRAN_SIM_SITE: ${SITE:-}
       CRAN_SIM_SCENARIO: ${SCENARIO:-day}
       CRAN_SIM_INTERVAL: "2" # one epoch for each scrape
     ports: ["127.0.0.1:${AGENT_PORT:-8090}:8090"]
     read_only: true
     tmpfs: [/tmp]
     volumes:
+      - *sites
       - kernel-cache:/var/cache/cran-xapp
     depends_on:
       xapp:

@@ -1,20 +1,16 @@
 import json
-import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+import typer.main
 from ruamel.yaml import YAML
 
+from cluster import CHART, helm
+from cran_xapp.cli.main import app
 from servers import SNAPSHOT
-from tools import require_tool
 
 SERVICES = Path(__file__).parents[2] / "services"
-CHART = SERVICES / "helm/cran-xapp"
-
-
-def helm(*args):
-    return subprocess.run([require_tool("helm"), *args], capture_output=True, text=True)
 
 
 def render(*options):
@@ -41,6 +37,21 @@ def test_replicas_need_redis(store):
     assert [each["name"] for each in container["volumeMounts"]] == [each["name"] for each in pod["volumes"]]
 
 
+@pytest.mark.parametrize(
+    ("values", "mend"),
+    [
+        ("sites: {campus: {rus: [{id: 010}]}}", "give sites.campus as text"),
+        ('sites: {campus: "name: a\\ncalibration: a.calibration.npz"}', "name that in existingSites"),
+        ("image: {tag: 1.10}", "put the value 1.1 in quotes"),
+        ("existingSites: {files: [a.yaml]}", "needs a configMap or a volumeClaim"),
+        ("existingSites: {volumeClaim: a}", "the names of the site files"),
+        ("existingSites: {configMap: a, volumeClaim: a, files: [a.yaml]}", "only one of"),
+    ],
+)
+def test_values_that_would_be_misread_are_refused(values, mend):
+    assert mend in helm("template", CHART, "--values=-", stdin=values).stderr
+
+
 def test_the_pods_arguments_start_the_service(start_xapp, tmp_path):
     (tmp_path / "mine.yaml").write_bytes(b'\xef\xbb\xbfname: "campus: north"\r\nextends: reference\r\n')
     objects, pod = render("--set-file", f"sites.campus={tmp_path / 'mine.yaml'}")
@@ -62,3 +73,11 @@ def test_the_descriptor_names_this_release_and_its_probes(xapp):
     assert descriptor["version"] == descriptor["containers"][0]["image"]["tag"] == version("cran-xapp")
     for probe, status in {"livenessProbe": "alive", "readinessProbe": "ready"}.items():
         assert xapp.client.get(descriptor[probe]["httpGet"]["path"]).json() == {"status": status}
+
+
+def test_the_descriptor_has_an_rmr_port_and_sets_only_known_variables():
+    descriptor = json.loads((SERVICES / "ric/config-file.json").read_text())
+    ports = {port["name"]: port["port"] for port in descriptor["messaging"]["ports"]}
+    assert ports == {"http": int(descriptor["appenv"]["CRAN_XAPP_PORT"]), "rmrdata": 4560}
+    options = typer.main.get_command(app).commands["serve"].params
+    assert set(descriptor["appenv"]) < {each.envvar for each in options}

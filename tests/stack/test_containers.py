@@ -32,12 +32,15 @@ def under(root, text):
     return re.sub(r"(?<![\w.])/(src|opt|var)\b", lambda match: f"{root}{match[0]}", text)
 
 
+def compose(**settings):
+    command = [require_tool("docker-compose"), "config", "--format", "json"]
+    config = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"], **settings})
+    return json.loads(config)["services"]
+
+
 @pytest.fixture(scope="module")
 def services():
-    command = [require_tool("docker-compose"), "config", "--format", "json"]
-    return json.loads(subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}))[
-        "services"
-    ]
+    return compose()
 
 
 @pytest.fixture(scope="module")
@@ -84,8 +87,17 @@ def test_what_our_services_write_is_on_volumes(services):
     for service in (xapp, services["agent"]):
         assert service["read_only"]
         assert image_env["NUMBA_CACHE_DIR"] in [volume["target"] for volume in service["volumes"]]
-        assert all(volume["target"] in FINAL_STAGE["RUN"].split() for volume in service["volumes"])
+        written = [volume["target"] for volume in service["volumes"] if not volume.get("read_only")]
+        assert set(written) <= set(FINAL_STAGE["RUN"].split())
     assert FINAL_STAGE["USER"] == "10001:10001"
+
+
+def test_a_site_is_mounted_with_the_files_beside_it(tmp_path):
+    services = compose(SITE_DIR=str(tmp_path), SITE="campus.yaml")
+    for name, variable in {"xapp": "CRAN_XAPP_SITE", "agent": "CRAN_SIM_SITE"}.items():
+        (mount,) = [each for each in services[name]["volumes"] if each["type"] == "bind"]
+        assert (mount["source"], mount["target"]) == (str(tmp_path), services[name]["working_dir"])
+        assert services[name]["environment"][variable] == "campus.yaml"
 
 
 def test_the_image_has_the_models_and_no_torch(image):
@@ -104,6 +116,7 @@ def test_our_services_run_as_compose_starts_them(services, image):
 
     def local(value):
         value = under(image, value).replace("$PATH", os.defpath).replace("//xapp:", "//127.0.0.1:")
+        value = value.replace("0.0.0.0", "127.0.0.1")
         return re.sub(
             r"\b(8080|8090)$", lambda old: str(xapp_port if old[0] == "8080" else agent_port), value
         )

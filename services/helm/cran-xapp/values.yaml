@@ -6,9 +6,9 @@ workers: 1
 # No image is published: build the Dockerfile and push it to your registry.
 image:
   repository: cran-xapp
-  tag: ""  # the chart's appVersion
+  tag: ""  # the chart's appVersion. Keep the quotes: YAML reads 1.0 as 1, and 010 as 8
   pullPolicy: IfNotPresent
-  pullSecrets: []
+  pullSecrets: []  # names of Secrets
 
 auth:
   # A Secret of yours, which holds the bearer token under `key`.
@@ -17,12 +17,13 @@ auth:
   # Serve with no token.
   allowAnonymous: false
 
-# Site files by name, as in `--set-file sites.campus=campus.yaml`. With none, the reference site.
+# The text of each site file, as in `--set-file sites.campus=campus.yaml`. With none, the reference site.
 sites: {}
-# Or a ConfigMap of yours, and the site files in it.
+# Or site files with their calibrations beside them, in one of these.
 existingSites:
-  configMap: ""
-  files: []
+  configMap: ""  # a ConfigMap of yours, which holds up to 1 MiB
+  volumeClaim: ""  # a PersistentVolumeClaim of yours
+  files: []  # the site files in it, such as [campus.yaml]
 
 # A1 policies. With neither a URL nor a Secret, they are kept in SQLite on a volume.
 store:

@@ -2,10 +2,14 @@
 {{- if and (gt (int .Values.replicas) 1) (not $redis) }}
 {{- fail "replicas share their A1 policies through Redis: set store.redisUrl or store.existingSecret" }}
 {{- end }}
-{{- if and .Values.existingSites.configMap (or .Values.sites (not .Values.existingSites.files)) }}
-{{- fail "with existingSites.configMap, list its site files in existingSites.files and leave sites empty" }}
+{{- $existing := .Values.existingSites }}
+{{- $sites := compact (list .Values.sites $existing.configMap $existing.volumeClaim) }}
+{{- if gt (len $sites) 1 }}
+{{- fail "give only one of sites, existingSites.configMap and existingSites.volumeClaim" }}
 {{- end }}
-{{- $sites := .Values.existingSites.configMap | default (ternary "" (include "xapp.name" .) (empty .Values.sites)) }}
+{{- if ne (empty $existing.files) (empty (or $existing.configMap $existing.volumeClaim)) }}
+{{- fail "existingSites needs a configMap or a volumeClaim, and the names of the site files in it under files" }}
+{{- end }}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tls.existingSecret) }}
 apiVersion: apps/v1
 kind: Deployment
@@ -14,7 +18,8 @@ spec:
   replicas: {{ .Values.replicas }}
   strategy:
     {{- if $redis }}
-    rollingUpdate: {maxUnavailable: 0}
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
     {{- else }}
     # Only one node at a time can mount the store's volume.
     type: Recreate
@@ -24,15 +29,18 @@ spec:
   template:
     metadata:
       labels: {{- include "xapp.labels" . | nindent 8 }}
-      annotations:
-        checksum/sites: {{ toJson .Values.sites | sha256sum | quote }}
-        {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+      annotations: {{ include "xapp.texts" (merge (dict "checksum/sites" (toJson .Values.sites | sha256sum)) .Values.podAnnotations) }}
     spec:
       # A Service named cran-xapp would otherwise set CRAN_XAPP_PORT to a URL.
       enableServiceLinks: false
       automountServiceAccountToken: false
-      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ if kindIs "map" . }}{{ include "xapp.quoted" .name }}{{ else }}{{ include "xapp.quoted" . }}{{ end }}
+        {{- end }}
+      {{- end }}
+      nodeSelector: {{ include "xapp.texts" .Values.nodeSelector }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -41,7 +49,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: xapp
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: "{{ .Values.image.repository }}:{{ include "xapp.text" (.Values.image.tag | default .Chart.AppVersion) }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [cran-xapp, serve]
           args:
@@ -51,7 +59,7 @@ spec:
             {{- range $name, $_ := .Values.sites }}
             - {{ printf "--site=/etc/cran-xapp/sites/%s.yaml" $name | quote }}
             {{- end }}
-            {{- range .Values.existingSites.files }}
+            {{- range $existing.files }}
             - {{ printf "--site=/etc/cran-xapp/sites/%s" . | quote }}
             {{- end }}
             {{- if .Values.auth.allowAnonymous }}
@@ -66,20 +74,20 @@ spec:
             - name: CRAN_XAPP_TOKEN
               valueFrom:
                 secretKeyRef:
-                  name: {{ required "name the token's Secret in auth.existingSecret" .Values.auth.existingSecret | quote }}
-                  key: {{ .Values.auth.key | quote }}
+                  name: {{ required "name the token's Secret in auth.existingSecret" .Values.auth.existingSecret | include "xapp.quoted" }}
+                  key: {{ include "xapp.quoted" .Values.auth.key }}
             {{- end }}
             - name: CRAN_XAPP_STORE
               {{- if .Values.store.existingSecret }}
               valueFrom:
                 secretKeyRef:
-                  name: {{ .Values.store.existingSecret | quote }}
-                  key: {{ .Values.store.key | quote }}
+                  name: {{ include "xapp.quoted" .Values.store.existingSecret }}
+                  key: {{ include "xapp.quoted" .Values.store.key }}
               {{- else }}
               value: {{ .Values.store.redisUrl | default "/var/lib/cran-xapp/policies.sqlite" | quote }}
               {{- end }}
             {{- range $name, $value := .Values.env }}
-            - {name: {{ $name | quote }}, value: {{ $value | quote }}}
+            - {name: {{ $name | quote }}, value: {{ include "xapp.quoted" $value }}}
             {{- end }}
           ports:
             - {name: http, containerPort: 8080}
@@ -122,9 +130,11 @@ spec:
         {{- if not $redis }}
         - {name: store, persistentVolumeClaim: {claimName: {{ include "xapp.name" . }}}}
         {{- end }}
-        {{- if $sites }}
-        - {name: sites, configMap: {name: {{ $sites | quote }}}}
+        {{- if $existing.volumeClaim }}
+        - {name: sites, persistentVolumeClaim: {claimName: {{ include "xapp.quoted" $existing.volumeClaim }}, readOnly: true}}
+        {{- else if $sites }}
+        - {name: sites, configMap: {name: {{ include "xapp.quoted" ($existing.configMap | default (include "xapp.name" .)) }}}}
         {{- end }}
         {{- with .Values.tls.existingSecret }}
-        - {name: tls, secret: {secretName: {{ quote . }}}}
+        - {name: tls, secret: {secretName: {{ include "xapp.quoted" . }}}}
         {{- end }}

@@ -8,7 +8,7 @@ metadata: {{- include "xapp.metadata" . | nindent 2 }}
 spec:
   accessModes: [ReadWriteOnce]
   {{- with .Values.store.storageClass }}
-  storageClassName: {{ quote . }}
+  storageClassName: {{ include "xapp.quoted" . }}
   {{- end }}
   resources:
     requests: {storage: {{ .Values.store.size }}}
