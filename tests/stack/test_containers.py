@@ -151,7 +151,7 @@ def test_our_services_run_as_compose_starts_them(services, image):
             assert process.wait(30) == 0
 
     # All that was written would have fitted a read-only file system.
-    assert list((image / "var/cache/cran-xapp").rglob("*.nbc"))
+    assert list((image / "var/cache/cran-xapp").rglob("*.kernel"))
     assert (image / "var/lib/cran-xapp/policies.sqlite").exists()
     assert list(home.iterdir()) == []
     assert set((image / "opt").rglob("*")) == installed

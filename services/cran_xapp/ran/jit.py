@@ -1,40 +1,22 @@
-"""How this project compiles with numba, and where the machine code is cached."""
+"""How this project compiles with numba."""
 
-import hashlib
 import logging
-import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
-from numba.core import event, types
+from numba.core import codegen, compiler, event, types
 from numba.experimental import structref
 from numba.extending import register_jitable
+
+from cran_xapp.ran.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise. NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-# Compiled code takes constants or record types from these, though they compile nothing themselves.
-_COMPILED_IN = ("ran/model.py", "ran/links.py", "twin/points.py")
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-
-
-def _cache_dir() -> Path:
-    """numba misses an edit to a callee in another file, so the folder is named after all compiled source."""
-    package = Path(__file__).parents[1]
-    digest = hashlib.sha256(b"".join((package / name).read_bytes() for name in _COMPILED_IN))
-    for path in sorted(package.rglob("*.py")):
-        if b"cran_xapp.ran.jit import" in (source := path.read_bytes()):
-            digest.update(source)
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("cran-xapp")
-    return Path(root) / f"kernel-{digest.hexdigest()[:16]}"
-
-
-_CACHE_DIR = _cache_dir()
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
@@ -56,15 +38,32 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _FirstCompile())
 
 
+class _SealedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc, name-defined]
+    """Machine code that calls only its own copies of other compiled functions.
+
+    Each caller gets a copy, optimised anew, whose sums may be in another order. Left alone, all calls go to
+    the copy that the process loaded first, so a result's last bits would depend on what the cache held.
+    """
+
+    def _finalize_final_module(self) -> None:
+        for function in self.get_defined_functions():
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._finalize_final_module()
+
+
+class _SealingCompiler(compiler.Compiler):  # type: ignore[misc, name-defined]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _SealedLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
 def entry(function: Function) -> Function:
     """Compiles a function that Python calls, and caches it on disk."""
-    others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_DIR)
-    try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
-    except RuntimeError:  # nowhere to write: compile at every start
-        return cast(Function, numba.njit(**_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = others
+    compiled = numba.njit(pipeline_class=_SealingCompiler, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def allocating(function: Function) -> Function:
