@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from cran_xapp.api.a1.store import SqliteStore
+from cran_xapp.api.a1.sqlite_store import SqliteStore
 from cran_xapp.api.app import create_app
 from cran_xapp.api.options import Options
 from cran_xapp.api.service import Service

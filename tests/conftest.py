@@ -1,9 +1,12 @@
 import os
+import subprocess
 from contextlib import ExitStack
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
-from servers import Xapp
+from servers import Xapp, listens, wait_for
+from tools import require_tool
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,3 +50,25 @@ def start_xapp(tmp_path_factory):
 def start_module_xapp(tmp_path_factory):
     """As `start_xapp`, for a service that a module's tests share."""
     yield from _starter(tmp_path_factory)
+
+
+@pytest.fixture
+def launch():
+    """`launch(command, port)` gives a process that listens there, and is stopped after the test."""
+    with ExitStack() as running:
+
+        def start(command, port=None, **options):
+            process = running.enter_context(subprocess.Popen([*map(str, command)], **options))
+            running.callback(process.terminate)
+            wait_for(lambda: port is None or listens(port))
+            return process
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = require_tool("chromium", "chromium-browser", "google-chrome")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

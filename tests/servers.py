@@ -10,6 +10,8 @@ import time
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from tools import require_tool
+
 # The first start compiles the kernel.
 START_TIMEOUT_S = 600
 SNAPSHOT = {
@@ -77,6 +79,12 @@ class Xapp:
         assert reply.status_code == 200, reply.text
         return reply.json()
 
+    def send(self, data):
+        """A new connection, on which these bytes are sent."""
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=20)
+        connection.sendall(data)
+        return connection
+
     def stop(self):
         """Sends SIGTERM, and returns the exit status."""
         self.client.close()
@@ -100,6 +108,23 @@ class Xapp:
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def start_nginx(launch, folder, site, port):
+    uses = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    folders = "".join(f"{use}_temp_path {use};" for use in uses)
+    main = f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
+    (folder / "nginx.conf").write_text(main)
+    launch([require_tool("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "error.log"], port)
+
+
+def self_signed(folder):
+    """The paths of a certificate for 127.0.0.1 and of its key."""
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=xapp -addext subjectAltName=IP:127.0.0.1"
+    command = [require_tool("openssl"), *request.split(), "-keyout", key, "-out", cert]
+    subprocess.run(command, check=True, capture_output=True)
+    return cert, key
 
 
 def run_xapp(*args, stdin=b"", env=None):

@@ -1,10 +1,8 @@
-import subprocess
-
 import pytest
 
 from cran_sim_agent.client import RefusedError, XappClient, checked_url
 from cran_xapp.errors import InputError
-from tools import require_tool
+from servers import self_signed
 
 
 @pytest.mark.parametrize(
@@ -34,19 +32,7 @@ def test_an_unusable_proxy_is_named(monkeypatch):
 
 
 def test_a_private_certificate_needs_its_file(start_xapp, tmp_path):
-    key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=xapp",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-    ]
-    subprocess.run([require_tool("openssl"), *request, "-keyout", key, "-out", cert], check=True)
+    cert, key = self_signed(tmp_path)
     url = start_xapp("--tls-cert", cert, "--tls-key", key, verify=False).url
     with XappClient(url, timeout_s=30) as client, pytest.raises(RefusedError, match="--ca-file"):
         client.get("/policies")

@@ -4,21 +4,12 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from agents import Sim
-from tools import require_tool
 
 SITE_NAME = "<img src=x onerror=alert(1)> & co"
 RU_IDS = ["<b>a</b>", "</svg><i>", '"quoted"', "süd"]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require_tool("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="module")

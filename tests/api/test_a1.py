@@ -112,6 +112,39 @@ def test_the_stricter_load_limit_holds(a1):
     assert min(asleep(a1)) >= 5
 
 
+def test_an_uplink_limit_holds_where_the_uplink_is_measured(a1):
+    assert put(a1, f"{ENERGY}/uplink", keep([0], ulPrbUsage=1)) == ENFORCED
+    assert asleep(a1)
+    assert not asleep(a1, ul_load=[0.02] * 10)
+    assert min(asleep(a1, ul_load=[0.02] * 5 + [None] * 5)) >= 5
+
+
+def test_each_lifted_forbid_is_logged_and_counted(a1):
+    logged, counted = len(a1.events("a1_forbid_removed")), a1.metric("cran_xapp_a1_forbids_removed_total")
+    for policy in (keep([7], "AVOID"), keep([1]), keep([1, 4, 5]), keep([4, 5])):
+        put(a1, f"{ENERGY}/concert", policy)
+    a1.client.delete(f"{ENERGY}/concert")
+    lifted = [each["message"].partition(": ")[2] for each in a1.events("a1_forbid_removed")[logged:]]
+    assert lifted == ["reference/ru-1", "reference/ru-4, reference/ru-5"]
+    assert a1.metric("cran_xapp_a1_forbids_removed_total") == counted + 2
+
+
+def test_targets_for_parts_of_a_site_touch_only_their_cells(a1):
+    put(a1, f"{ENERGY}/avoid", keep(ALL, "AVOID"))
+    free = a1.decide(**QUIET)["config"]
+    # One of two cells asleep draws 490 W in place of 1,010 W, which with the other's load saves a quarter.
+    assert put(a1, f"{ENERGY}/north", save(20, scope=[1, 5])) == ENFORCED
+    assert put(a1, f"{ENERGY}/south", save(20, scope=[4, 7])) == ENFORCED
+    reply, sleepers = a1.decide(**QUIET), asleep(a1)
+    assert (bool(sleepers & {1, 5}), bool(sleepers & {4, 7}), sleepers - {1, 5, 4, 7}) == (True, True, set())
+    assert reply["config"] | {"asleep": []} == free
+    assert "energy_target_missed" not in reasons(reply)
+    put(a1, f"{ENERGY}/forbid", keep([4, 7]))
+    assert "of south cannot" in reasons(a1.decide(**QUIET))["energy_target_missed"]
+    assert a1.client.get(f"{ENERGY}/south/status").json()["enforceStatus"] == "NOT_ENFORCED"
+    assert a1.client.get(f"{ENERGY}/north/status").json() == ENFORCED
+
+
 def test_a_target_overrides_avoid_but_not_forbid(a1):
     put(a1, f"{ENERGY}/avoid", keep(ALL, "AVOID"))
     assert saving(a1, **QUIET) < 0.15
@@ -145,7 +178,8 @@ def test_the_first_weights_hold(a1):
     [
         (ENERGY, keep([77], scope=[77]), "SCOPE", "no site file has"),
         (ENERGY, keep([1, 77]), "SCOPE", "no site file has"),
-        (ENERGY, save(10, scope=[1, 2]), "SCOPE", "whole sites"),
+        (SLA, {"scope": SCOPE, "weights": {"energy": 1}}, "SCOPE", "whole sites"),
+        (ENERGY, save(60, scope=[1, 2]), "STATEMENT", "% at most"),
         (ENERGY, save(90), "STATEMENT", "% at most"),
         (ENERGY, {"scope": SCOPE, "esObjectives": {"targetPeeEnergy": 20}}, "STATEMENT", "no period"),
         (SLA, sla("mars", p95LatencyMs=30), "SCOPE", "no site file has"),

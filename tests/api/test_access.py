@@ -1,5 +1,4 @@
 import ssl
-import subprocess
 
 import pytest
 
@@ -9,8 +8,7 @@ from cran_xapp.api.options import Options
 from cran_xapp.api.problems import RefusalError
 from cran_xapp.api.server import serve
 from cran_xapp.errors import InputError
-from servers import SNAPSHOT
-from tools import require_tool
+from servers import SNAPSHOT, self_signed
 
 TOKEN = "s3cret-token"
 
@@ -20,9 +18,9 @@ def locked(start_module_xapp):
     return start_module_xapp("--access-log", "--log-level", "debug", env={"CRAN_XAPP_TOKEN": TOKEN})
 
 
-def test_all_but_the_health_routes_need_the_token(locked, xapp):
+def test_all_calls_but_the_health_routes_need_the_token(locked, xapp):
     calls = [(m, path) for path, ms in xapp.client.get("/openapi.json").json()["paths"].items() for m in ms]
-    for method, path in [*calls, ("get", "/docs"), ("get", "/openapi.json")]:
+    for method, path in [*calls, ("get", "/nowhere")]:
         status = locked.client.request(method, path, json=SNAPSHOT).status_code
         assert status == (200 if "/health/" in path else 401), path
 
@@ -86,10 +84,7 @@ def test_an_anonymous_service_takes_any_name_but_not_from_a_page():
 
 
 def test_tls(start_xapp, tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=xapp -addext subjectAltName=IP:127.0.0.1"
-    command = [require_tool("openssl"), *request.split(), "-keyout", key, "-out", cert]
-    subprocess.run(command, check=True, capture_output=True)
+    cert, key = self_signed(tmp_path)
     xapp = start_xapp("--tls-cert", cert, "--tls-key", key, verify=ssl.create_default_context(cafile=cert))
     assert xapp.url.startswith("https://")
     assert xapp.decide()["site"] == "reference"

@@ -106,12 +106,12 @@ def test_an_oversized_item_spoils_no_other(xapp):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        (b'{"requests": [{},]}', "not valid JSON"),
-        (b'{"requests": [\xff]}', "not valid JSON"),
-        (b'{"requests": [{}], "more": 1}', "no other field"),
+        (b'{"requests": [{},]}', "valid JSON (JSON is malformed"),
+        (b'{"requests": [\xff]}', "valid JSON (JSON is malformed"),
+        (b'{"requests": [{}], "more": 1}', "unknown field `more`"),
         (b"[]", "no other field"),
-        (b'{"requests": [' + b"{}," * 4096 + b"{}]}", "over 4096 items"),
-        (b'{"requests": [' + b"[" * 100_000, "not valid JSON"),
+        (b'{"requests": [' + b"{}," * 4096 + b"{}]}", "length <= 4096"),
+        (b'{"requests": [' + b"[" * 100_000, "not a batch in valid JSON"),
     ],
     ids=["comma", "encoding", "extra field", "bare list", "too many", "too deep"],
 )

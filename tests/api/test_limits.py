@@ -1,6 +1,4 @@
 import json
-import socket
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
@@ -16,12 +14,6 @@ REQUEST = b"POST /decide HTTP/1.1\r\nhost: localhost\r\ncontent-length: %d\r\n\r
 @pytest.fixture(scope="module")
 def impatient(start_module_xapp):
     return start_module_xapp("--read-timeout", "1", "--keep-alive", "2")
-
-
-def send(xapp, data):
-    connection = socket.create_connection(("127.0.0.1", xapp.port), timeout=20)
-    connection.sendall(data)
-    return connection
 
 
 def until_closed(connection):
@@ -45,7 +37,7 @@ def test_a_200_mb_body_is_refused_and_not_kept(xapp, call, headers):
 
 
 def test_a_large_body_is_refused_before_it_is_sent(xapp):
-    with closing(send(xapp, b"POST /decide HTTP/1.1\r\ncontent-length: 200000000\r\n\r\n")) as connection:
+    with closing(xapp.send(b"POST /decide HTTP/1.1\r\ncontent-length: 200000000\r\n\r\n")) as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 
@@ -56,19 +48,19 @@ def test_a_batch_has_a_limit(xapp):
 
 
 def test_endless_headers_and_garbage_are_refused(xapp):
-    assert until_closed(send(xapp, b"GET /sites HTTP/1.1\r\nx: " + b"a" * 65_520)).startswith(b"HTTP/1.1 431")
-    assert b"application/problem+json" in until_closed(send(xapp, b"hello\r\n\r\n"))
+    assert until_closed(xapp.send(b"GET /sites HTTP/1.1\r\nx: " + b"a" * 65_520)).startswith(b"HTTP/1.1 431")
+    assert b"application/problem+json" in until_closed(xapp.send(b"hello\r\n\r\n"))
 
 
 def test_no_slow_client_keeps_its_connection(impatient):
     half_batch = REQUEST.replace(b"/decide", b"/decide/batch")[:-5]
-    slow = [send(impatient, data) for data in (b"", REQUEST[:20], REQUEST[:-5], half_batch, REQUEST)]
+    slow = [impatient.send(data) for data in (b"", REQUEST[:20], REQUEST[:-5], half_batch, REQUEST)]
     assert [until_closed(each)[9:12] for each in slow] == [b"", b"408", b"408", b"408", b"200"]
     assert impatient.metric("cran_xapp_http_requests_total", status="408") == 3
 
 
 def test_a_client_that_never_reads_is_dropped(impatient):
-    with closing(send(impatient, b"GET /openapi.json HTTP/1.1\r\n\r\n" * 500)) as connection:
+    with closing(impatient.send(b"GET /openapi.json HTTP/1.1\r\n\r\n" * 500)) as connection:
         port, process = connection.getsockname()[1], psutil.Process(impatient.process.pid)
 
         def is_held():
@@ -80,26 +72,26 @@ def test_a_client_that_never_reads_is_dropped(impatient):
 
 def test_pipelined_and_old_style_requests_are_answered_in_order(xapp):
     stream = REQUEST * 2 + b"GET /nowhere HTTP/1.1\r\n\r\n" + REQUEST.replace(b"HTTP/1.1", b"HTTP/1.0")
-    replies = until_closed(send(xapp, stream)).split(b"HTTP/1.1 ")[1:]
+    replies = until_closed(xapp.send(stream)).split(b"HTTP/1.1 ")[1:]
     assert [reply[:3] for reply in replies] == [b"200", b"200", b"404", b"200"]
-    assert b"connection: close" in until_closed(send(xapp, REQUEST.replace(b"HTTP/1.1", b"HTTP/1.0")))
+    assert b"connection: close" in until_closed(xapp.send(REQUEST.replace(b"HTTP/1.1", b"HTTP/1.0")))
 
 
 def test_small_requests_overtake_a_long_batch(impatient):
-    batch = {"requests": [SNAPSHOT | {"explain": True}] * 1500}
-    with ThreadPoolExecutor() as pool:
-        long = pool.submit(impatient.client.post, "/decide/batch", json=batch)
-        overtaken = 0
-        while not long.done():
-            impatient.decide()
-            overtaken += impatient.client.get("/ric/v1/health/ready").is_success
-    assert len(long.result().json()["results"]) == 1500
-    assert overtaken > 20
+    def batched():
+        return impatient.metric("cran_xapp_decisions_total", policy="threshold")
+
+    body = json.dumps({"requests": [SNAPSHOT | {"explain": True, "policy": "threshold"}] * 4096}).encode()
+    with impatient.send(b"POST /decide/batch HTTP/1.1\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body)):
+        wait_for(batched)
+        impatient.decide()
+        impatient.decide(explain=True)
+        assert batched() < 4096
 
 
 def test_a_stop_answers_what_arrives_and_waits_for_no_slow_client(start_xapp):
     xapp = start_xapp("--read-timeout", "600", "--shutdown-timeout", "600")
-    finishing, stuck, idle = (send(xapp, data) for data in (REQUEST[:-5], REQUEST[:-5], b""))
+    finishing, stuck, idle = (xapp.send(data) for data in (REQUEST[:-5], REQUEST[:-5], b""))
     xapp.decide()
     xapp.process.terminate()
     wait_for(lambda: xapp.events("stopping"))

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from jsonschema import Draft202012Validator
+
 from cran_xapp.control.reasons import ASSUMPTIONS, INTERVENTIONS
 
 COMMITTED = Path(__file__).parents[2] / "openapi/openapi.json"
@@ -25,11 +27,14 @@ def test_every_example_works(xapp):
             assert '"error"' not in reply.text
 
 
-def test_the_docs_need_no_other_host(xapp):
-    page = xapp.client.get("/docs").text
-    assert "://" not in page
-    assets = re.findall(r'(?:src|href)="([^"]+)"', page)
-    assert [xapp.client.get(asset).status_code for asset in assets] == [200] * 3
+def test_every_reply_has_an_example_that_fits_its_schema():
+    document = json.loads(COMMITTED.read_text())
+    for call in (call for calls in document["paths"].values() for call in calls.values()):
+        for response in call["responses"].values():
+            for body in response.get("content", {}).values():
+                schema = body["schema"] | {"components": document["components"]}
+                fits = "example" in body and Draft202012Validator(schema).is_valid(body["example"])
+                assert fits, f"{call['operationId']}: run openapi/record_replies.py"
 
 
 def test_schemathesis_finds_nothing(start_xapp, tmp_path):

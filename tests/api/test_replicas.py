@@ -1,37 +1,30 @@
 """Two replicas behind nginx, sharing a Redis that keeps nothing on disk."""
 
 import json
+import re
+import select
 import signal
+import socket
+import socketserver
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import pytest
+import redis as redis_py
 
 from a1_policies import ALL, ENERGY, QUIET, keep, reasons
-from servers import SNAPSHOT, free_port, listens, wait_for
+from cran_xapp.api.a1.redis_store import RedisStore
+from cran_xapp.api.a1.store import StoreDownError
+from servers import SNAPSHOT, free_port, listens, self_signed, start_nginx, wait_for
 from tools import require_tool
 
 SHIPPED = Path(__file__).parents[2] / "services/nginx/xapp.conf"
 PASSWORD = "hunter2"
-
-
-@pytest.fixture
-def launch():
-    with ExitStack() as running:
-
-        def start(command, port=None, **options):
-            process = running.enter_context(subprocess.Popen([*map(str, command)], **options))
-            running.callback(process.terminate)
-            wait_for(lambda: port is None or listens(port))
-            return process
-
-        yield start
 
 
 class Redis:
@@ -40,9 +33,13 @@ class Redis:
         self.url = f"valkey://:{PASSWORD}@127.0.0.1:{self.port}/0"
         self._command = [require_tool("redis-server", "valkey-server"), "--port", self.port, "--dir", folder]
 
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--save", "", "--requirepass", PASSWORD]
+    def start(self, *more):
+        options = ["--bind", "127.0.0.1", "--save", "", "--requirepass", PASSWORD, *more]
         self.process = self._launch([*self._command, *options], self.port, stdout=subprocess.DEVNULL)
+
+    def run(self, *command):
+        with redis_py.Redis("127.0.0.1", self.port, password=PASSWORD) as client:
+            return client.execute_command(*command)
 
     def kill(self):
         self.process.kill()
@@ -68,12 +65,7 @@ def front(replicas, launch, tmp_path):
     port, site = free_port(), SHIPPED.read_text()
     for old, new in {8080: port, 8081: replicas[0].port, 8082: replicas[1].port}.items():
         site = site.replace(f"127.0.0.1:{old};", f"127.0.0.1:{new};")
-    folders = "".join(
-        f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    main = f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
-    (tmp_path / "nginx.conf").write_text(main)
-    launch([require_tool("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "error.log"], port)
+    start_nginx(launch, tmp_path, site, port)
     with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=30, trust_env=False) as client:
         yield client
 
@@ -99,7 +91,7 @@ def load_while_stopping(ask, xapp):
 
 def test_replicas_agree_and_a_stopped_one_loses_no_request(replicas, front, tmp_path):
     assert front.put(f"{ENERGY}/hospital", json=keep([1, 4])).status_code == 201
-    time.sleep(1)
+    wait_for(lambda: all("a1_policy" in reasons(replica.decide()) for replica in replicas))
     first, second = (replica.decide() for replica in replicas)
     assert first == second
     assert "hospital" in reasons(first)["a1_policy"]
@@ -128,7 +120,7 @@ def test_the_agent_and_the_policies_outlive_a_replica_and_redis(replicas, redis,
         return json.loads(agent.communicate(timeout=600)[0])["policies"]
 
     assert front.put(f"{ENERGY}/hospital", json=keep([1, 4])).status_code == 201
-    time.sleep(1)
+    wait_for(lambda: all("a1_policy" in reasons(replica.decide()) for replica in replicas))
     undisturbed = result(start_agent("--interval=0"))
     decided = replicas[0].metric("cran_xapp_decisions_total")
     agent = start_agent("--interval=0.04", "--timeout=20")
@@ -137,7 +129,7 @@ def test_the_agent_and_the_policies_outlive_a_replica_and_redis(replicas, redis,
     redis.kill()
     assert front.put(f"{ENERGY}/refused", json=keep(ALL)).status_code == 503
     assert front.get(ENERGY).json() == ["hospital"]
-    time.sleep(1)
+    wait_for(lambda: replicas[1].metric("cran_xapp_store_up") == 0)
     redis.start()
     assert result(agent) == undisturbed
     assert undisturbed["pchac"]["unanswered_epochs"] == 0
@@ -164,3 +156,59 @@ def test_a_replica_waits_for_its_store_once_and_never_again(redis, start_xapp):
         assert xapp.client.get("/ric/v1/health/ready").status_code == 200
     finally:
         redis.kill()
+
+
+@contextmanager
+def losing_replies_to_exec(port):
+    """The port of a relay to Redis, through which a transaction commits but is never acknowledged."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", port)) as upstream, suppress(OSError):
+                peers, committed = {self.request: upstream, upstream: self.request}, False
+                while data := (source := select.select(peers, [], [])[0][0]).recv(1 << 16):
+                    committed |= b"EXEC" in data
+                    if source is self.request or not committed:
+                        peers[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, args=[0.01]).start()
+        try:
+            yield relay.server_address[1]
+        finally:
+            relay.shutdown()
+
+
+def test_a_write_that_times_out_gets_503_whether_or_not_it_landed(redis, start_xapp):
+    redis.start()
+    with losing_replies_to_exec(redis.port) as port:
+        xapp = start_xapp("--store", redis.url.replace(str(redis.port), str(port)))
+        assert xapp.client.put(f"{ENERGY}/late", json=keep([1])).status_code == 503
+        wait_for(lambda: xapp.client.get(ENERGY).json() == ["late"])
+        assert xapp.client.delete(f"{ENERGY}/late").status_code == 503
+        wait_for(lambda: xapp.events("a1_forbid_removed"))
+        redis.run("CLIENT", "PAUSE", 600_000, "WRITE")
+        paused = xapp.client.put(f"{ENERGY}/paused", json=keep([1]))
+        assert (paused.status_code, "Timeout" in paused.json()["detail"]) == (503, True)
+        redis.kill()
+
+
+def test_redis_says_why_it_cannot_be_used(redis, tmp_path):
+    (cert, key), port = self_signed(tmp_path), free_port()
+    redis.start(
+        "--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no"
+    )
+    secure = f"rediss://:{PASSWORD}@127.0.0.1:{port}/0"
+    wait_for(lambda: listens(port))
+    assert RedisStore(f"{secure}?ssl_ca_certs={cert}").write(None, {"revision": "r"})
+    redis.run("CONFIG", "SET", "maxmemory", 1)
+    for url, cause in {
+        secure: "self.signed certificate.*ssl_ca_certs=FILE",
+        redis.url.replace(PASSWORD, "mistyped"): "invalid username-password pair",
+        redis.url.replace("/0", "/99"): "DB index is out of range",
+        redis.url: "maxmemory",
+    }.items():
+        with pytest.raises(StoreDownError, match=cause) as trouble:
+            RedisStore(url).write("r", {"revision": "private"})
+        assert not re.search(f"{PASSWORD}|mistyped|private", str(trouble.value))

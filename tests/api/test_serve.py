@@ -56,11 +56,11 @@ def test_workers_share_totals_and_policies_and_clean_up(start_xapp, tmp_path):
     assert xapp.client.put(f"{ENERGY}/all", json=keep(range(10))).status_code == 201
     workers = [psutil.Process(event["pid"]) for event in wait_for(lambda: xapp.events("ready")[1:])]
     workers.append(psutil.Process(xapp.events("ready")[0]["pid"]))
-    time.sleep(1)
     with httpx.Client(base_url=xapp.url, headers={"connection": "close"}, trust_env=False) as client:
         for paused in workers:
             paused.suspend()
             try:
+                assert client.get(ENERGY).json() == ["all"]  # a read brings its worker up to date
                 for _ in range(5):
                     assert client.post("/decide", json=SNAPSHOT).json()["config"]["asleep"] == []
             finally:
@@ -95,6 +95,7 @@ def test_a_taken_port_is_one_line():
         (["--token-file", "empty"], "one word"),
         (["--store", "text"], "not a database"),
         (["--store", "foreign"], "another program's database"),
+        (["--store=redis://:hunter2@127.0.0.1/prod"], "ends in a database's number"),
         (["--store=mysql://u:hunter2@localhost"], "redis://"),
     ],
 )

@@ -1,12 +1,16 @@
+import json
 import shutil
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from a1_policies import ALL, ENERGY, keep
+from a1_policies import ALL, ENERGY, QUIET, TYPES, keep
 from cran_xapp.api.a1 import ledger
 from cran_xapp.api.a1.ledger import Ledger
-from cran_xapp.api.a1.store import SqliteStore, UnusableStoreError
+from cran_xapp.api.a1.sqlite_store import SqliteStore
+from cran_xapp.api.a1.store import UnusableStoreError
 from cran_xapp.api.problems import RefusalError
 
 
@@ -82,3 +86,31 @@ def test_without_its_file_the_service_decides_but_takes_no_writes(start_xapp, tm
     assert (xapp.decide()["config"]["asleep"], xapp.metric("cran_xapp_store_up")) == ([], 0)
     (tmp_path / "away").rename(tmp_path / "data")
     assert xapp.client.delete(f"{ENERGY}/all").status_code == 204
+
+
+def test_a_commit_is_synced_with_its_folder(store):
+    with store._connect() as db:
+        assert db.execute("PRAGMA synchronous").fetchone() == (3,)  # EXTRA
+
+
+def test_an_unreadable_policy_keeps_every_cell_awake_until_it_is_mended(store, start_xapp):
+    policy, kind = json.dumps(keep([1])), ENERGY.split("/")[-2]
+    for key in (f"{kind}/changed", f"{kind}/binary", "Unknown_1.0.0/newer"):
+        Ledger(store).change(key, policy)
+    with closing(sqlite3.connect(store.path)) as db, db:
+        for name, byte in {"changed": b"X", "binary": b"\xff"}.items():
+            damage = "UPDATE records SET value = replace(value, 'FORBID', CAST(? AS TEXT)) WHERE key = ?"
+            db.execute(damage, [b"FORB%bD" % byte, f"{kind}/{name}"])
+    xapp = start_xapp("--store", store.path)
+    logged = [(each["level"], each["policy_id"]) for each in xapp.events("a1_unreadable")]
+    assert logged == [("error", "binary"), ("error", "changed"), ("error", "newer")]
+    assert xapp.client.get(f"{ENERGY}/changed/status").json()["enforceReason"] == "OTHER_REASON"
+    mends = [("PUT", f"{ENERGY}/changed"), ("DELETE", f"{ENERGY}/binary")]
+    for left, mend in zip(
+        (3, 2, 1), [*mends, ("DELETE", f"{TYPES}/Unknown_1.0.0/policies/newer")], strict=True
+    ):
+        assert xapp.metric("cran_xapp_a1_unreadable_policies") == left
+        assert xapp.decide(**QUIET)["config"]["asleep"] == []
+        assert xapp.client.request(*mend, content=policy).is_success
+    assert xapp.decide(**QUIET)["config"]["asleep"]
+    assert xapp.metric("cran_xapp_a1_unreadable_policies") == 0

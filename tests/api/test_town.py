@@ -33,6 +33,20 @@ def test_an_a1_policy_protects_a_cell_by_its_lte_identity(town):
     town.client.delete(f"{ENERGY}/lte")
 
 
+def test_a_percentage_for_one_mast_sleeps_more_there_and_nowhere_else(town):
+    busy = {"ru_load": [0.25] * len(TOWN.rus), "connected": [25] * len(TOWN.rus), "current": {}}
+    free = set(town.decide(**busy)["sleep"])
+    mast = [ru for ru, at in zip(TOWN.rus, TOWN.layout.mast, strict=True) if at == TOWN.layout.mast[0]]
+    cells = [{"plmnId": PLMN, "cId": {"ecI": ru.eci} if ru.eci else {"ncI": ru.nci}} for ru in mast]
+    town.client.put(
+        f"{ENERGY}/mast", json={"scope": {"cellIdList": cells}, "esObjectives": {"esPercentage": 30}}
+    )
+    assert town.client.get(f"{ENERGY}/mast/status").json() == {"enforceStatus": "ENFORCED"}
+    more = set(town.decide(**busy)["sleep"]) - free
+    town.client.delete(f"{ENERGY}/mast")
+    assert set() < more <= {ru.id for ru in mast}
+
+
 def test_kpm_records_name_lte_cells_and_carry_volume(town):
     measurements = {"RRU.PrbTotDl": 2, "RRC.ConnMean": 2, "dl_mbps": 1.1}
     cells = [

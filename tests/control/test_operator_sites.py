@@ -125,7 +125,7 @@ def test_an_sla_above_the_timeout_is_missed_in_overload():
 
 
 def test_an_energy_target_outlasts_a_knob_hold():
-    intent = Intent(("p",), energy_target=EnergyTarget("p", 0.9))
+    intent = Intent(("p",), energy_targets=(EnergyTarget("p", 0.9),))
     first = decide(QUIET, current={"split": "7.2"}, policy="baseline")
     reply = decide(QUIET, intent=intent, policy="threshold", state=first["state"], now=at(10))
     assert {"knob_hold", "energy_target_missed"} <= set(codes(reply))

@@ -1,18 +1,12 @@
-import numpy as np
 import pytest
 
 from cran_sim_agent.evaluation.paper.printed import MAIN, Setting, printed
 from cran_sim_agent.evaluation.paper.verdicts import Claim, Comparison, verdict, verdict_table
-from cran_sim_agent.evaluation.stats import NORMAL_95, Estimate, estimate, ratio, student_95, undominated
-
-
-@pytest.mark.parametrize(("degrees", "t"), [(1, 12.706), (9, 2.262), (11, 2.201), (30, 2.042), (120, 1.980)])
-def test_students_t(degrees, t):
-    assert student_95(degrees) == pytest.approx(t, abs=0.001)
+from cran_sim_agent.evaluation.stats import NORMAL_95, Estimate, estimate, ratio
 
 
 def test_intervals():
-    assert estimate([1, 2, 3]) == pytest.approx((2, 4.303 / 3**0.5))
+    assert estimate([1, 2, 3]) == pytest.approx((2, 4.303 / 3**0.5), abs=0.001)
     assert estimate([1, 2, 3], NORMAL_95) == pytest.approx((2, 1.96 / 3**0.5))
     assert estimate([7]) == (7, None)
 
@@ -20,10 +14,6 @@ def test_intervals():
 def test_a_ratio_is_paired():
     assert ratio([1, 5, 50], [2, 10, 100]) == pytest.approx((0.5, 0))
     assert ratio([1, 2], [0, 0]) is None
-
-
-def test_the_front_drops_only_dominated_points():
-    assert undominated(np.array([[3, 1], [2, 2], [2, 1], [1, 3], [0, 3]])) == [0, 1, 3]
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,9 @@ def test_errors_count_against_the_budget():
 
 
 def test_timeouts_stay_in_the_percentiles():
-    result, _ = measure(lambda _: time.sleep(0.2), timeout_s=0.05, connections=4)
+    over = threading.Event()
+    result, _ = measure(lambda _: over.wait(60) and None, timeout_s=0.05, connections=4)
+    over.set()
     assert result.errors == result.requests == 40
     assert result.round_trip_ms["p50"] >= 50
 

@@ -11,7 +11,13 @@ from cran_xapp.errors import quoted
 
 ALIVE_PATH = "/ric/v1/health/alive"
 READY_PATH = "/ric/v1/health/ready"
-OPEN_PATHS = frozenset({ALIVE_PATH, READY_PATH})
+DOCS_PATH = "/docs"
+ASSETS_PATH = "/static-offline-docs"
+
+
+def is_open(path: str) -> bool:
+    """Probes send no token, nor does a browser for a page. None of these tells of a site or a policy."""
+    return path in (ALIVE_PATH, READY_PATH, DOCS_PATH, "/openapi.json") or path.startswith(f"{ASSETS_PATH}/")
 
 
 class Access:

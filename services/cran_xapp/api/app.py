@@ -15,7 +15,9 @@ from starlette.requests import ClientDisconnect
 from cran_xapp.api import decide, info, kpm, pareto
 from cran_xapp.api.a1 import routes as a1
 from cran_xapp.api.a1.store import StoreDownError
+from cran_xapp.api.access import ASSETS_PATH
 from cran_xapp.api.gateway import Gateway
+from cran_xapp.api.hang_up import HUNG_UP, HungUpError
 from cran_xapp.api.openapi import describe
 from cran_xapp.api.operation import Operation
 from cran_xapp.api.problems import RefusalError, problem_response, unavailable
@@ -57,13 +59,17 @@ def create_app(service: Service, on_failure: Callable[[Exception], None] | None 
         title="cran-xapp",
         summary="A near-real-time, RIC-style control service for 5G Cloud-RAN.",
         version=version("cran-xapp"),
+        docs_url=None,
         redoc_url=None,
-        # The validator's badge is an image from another host.
-        swagger_ui_parameters={"validatorUrl": None},
+        static_url=ASSETS_PATH,
+        # Relative, so that the docs page also works behind a proxy's path prefix.
+        servers=[{"url": "."}],
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         lifespan=lifespan,
-        exception_handlers=dict.fromkeys((CranError, HTTPException, ClientDisconnect, 500), _explain),
+        exception_handlers=dict.fromkeys(
+            (CranError, HTTPException, ClientDisconnect, HungUpError, 500), _explain
+        ),
     )
     app.state.service = service
     for operation in OPERATIONS:
@@ -88,12 +94,12 @@ def _no_route(request: Request, status: int) -> RefusalError:
 
 
 async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HungUpError):
+        return Response(status_code=HUNG_UP)
     if isinstance(error, HTTPException):
         error = _no_route(request, error.status_code)
     elif isinstance(error, StoreDownError):
         error = unavailable(f"{error}; decisions go on under the last known policies, so try again later")
     elif isinstance(error, ClientDisconnect):
         error = RefusalError(408, "the request did not arrive whole")
-    elif not isinstance(error, CranError):
-        error = RefusalError(500, "the service failed; its log has the cause")
     return problem_response(error)

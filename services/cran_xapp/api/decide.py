@@ -1,13 +1,13 @@
 """`POST /decide` and `POST /decide/batch`."""
 
-from itertools import islice
+from codecs import BOM_UTF8
 from typing import Annotated, Any
 
+import msgspec
 from pydantic import AfterValidator, Field, WithJsonSchema
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
-from cran_xapp.api.batch_items import items_of
 from cran_xapp.api.operation import Operation, is_small_decision
 from cran_xapp.api.problems import Problem, problem
 from cran_xapp.api.service import Service
@@ -17,6 +17,7 @@ from cran_xapp.control.messages import (
     DecideReply,
     DecideRequest,
     Message,
+    has_many_keys,
     parse,
     request_limit_bytes,
 )
@@ -75,12 +76,27 @@ class BatchReply(TypedDict):
     results: list[DecideReply | Failure]
 
 
+class _LongBatch(msgspec.Struct, forbid_unknown_fields=True):
+    requests: Annotated[list[msgspec.Raw], msgspec.Meta(max_length=MAX_BATCH_ITEMS)]
+
+
 def _read_batch(shape: type[Batch], body: bytes) -> Batch:
-    if len(body) <= MAX_REQUEST_BYTES:
+    """Only cuts a long batch into items. Parsed in one call, it would hold the interpreter for seconds."""
+    if len(body) <= MAX_REQUEST_BYTES and not has_many_keys(body):
         return parse(shape, body)
-    items: list[Any] = list(islice(items_of(body), MAX_BATCH_ITEMS + 1))
-    if len(items) > MAX_BATCH_ITEMS:
-        raise InputError(f"has over {MAX_BATCH_ITEMS} items; split the batch", "requests")
+    body = body.removeprefix(BOM_UTF8)
+    # Python's clients write these two, which msgspec refuses, and they must spoil only their own item.
+    masked = body.replace(b"NaN", b"999").replace(b"Infinity", b"99999999")
+    try:
+        found = msgspec.json.decode(masked, type=_LongBatch).requests
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        mend = f'send {{"requests": [REQUEST, ...]}} with at most {MAX_BATCH_ITEMS} items and no other field'
+        raise InputError(f"not a batch in valid JSON ({error!s:.100}); {mend}") from None
+    items: list[Any] = []
+    end = masked.index(b"[")
+    for item in found:
+        start = masked.index(item, end)
+        items.append(body[start : (end := start + len(item))])
     return shape.model_construct(requests=items)
 
 

@@ -1,17 +1,20 @@
 """What stands in front of every route: access control, the limit on bodies, and request metrics."""
 
+import logging
 from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cran_xapp.api.access import OPEN_PATHS, Access
+from cran_xapp.api.access import Access, is_open
 from cran_xapp.api.logs import log
 from cran_xapp.api.operation import Operation
 from cran_xapp.api.problems import RefusalError, problem_response
 from cran_xapp.api.service import Service
 from cran_xapp.control.messages import MAX_REQUEST_BYTES, request_limit_bytes
+from cran_xapp.errors import CranError, quoted
 
 
 class Gateway:
@@ -38,8 +41,9 @@ class Gateway:
             await send(message)
 
         try:
-            if scope["path"] not in OPEN_PATHS:
+            if not is_open(scope["path"]):
                 self._access.check(headers)
+            _check_coding(headers)
             _check_size(int(headers.get(b"content-length", 0)), limit_bytes)
             await self.app(scope, _limited(receive, limit_bytes), send_counted)
         except RefusalError as error:
@@ -47,16 +51,21 @@ class Gateway:
 
     def answer_now(
         self, operation: Operation[Any], headers: dict[bytes, bytes], body: bytes, started_s: float
-    ) -> bytes | None:
-        """The reply to a small, valid and allowed request. None leaves any other to the usual way."""
+    ) -> bytes | Response | None:
+        """The JSON of a small decision, or an error. None leaves a request that is not small to the app."""
         service = self.service
         if not service.warm.is_set():
             return None
         try:
             self._access.check(headers)
+            _check_coding(headers)
             reply = operation.answer_if_small(service, body)
-        except Exception:  # it comes up again in the app, which reports it
-            return None
+        except Exception as error:
+            if not isinstance(error, CranError):
+                logging.getLogger("cran_xapp").exception("Could not answer POST %s", operation.path)
+            response = problem_response(error)
+            self._count("POST", operation.path, response.status_code, started_s)
+            return response
         if reply is not None:
             self._count("POST", operation.path, 200, started_s)
         return reply
@@ -67,6 +76,12 @@ class Gateway:
             # The route's pattern, not the URL, in which a caller might have put a secret.
             took_ms = round(1000 * (perf_counter() - started_s), 3)
             log("request", f"{method} {route}", method=method, route=route, status=status, took_ms=took_ms)
+
+
+def _check_coding(headers: dict[bytes, bytes]) -> None:
+    if (coding := headers.get(b"content-encoding")) and coding.lower() != b"identity":
+        detail = f"Content-Encoding: {quoted(coding.decode('latin-1'))} is not supported; send plain JSON"
+        raise RefusalError(415, detail, {"Accept-Encoding": "identity"})
 
 
 def _check_size(size_bytes: int, limit_bytes: int) -> None:

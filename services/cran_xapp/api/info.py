@@ -1,12 +1,13 @@
-"""The routes that describe the service: policies, sites, health and metrics."""
+"""The routes that describe the service: policies, sites, docs, health and metrics."""
 
 from typing import Any, NotRequired
 
 from fastapi import APIRouter, Response
+from fastapi.openapi.docs import get_swagger_ui_html
 from typing_extensions import TypedDict
 
 from cran_xapp.api import metrics
-from cran_xapp.api.access import ALIVE_PATH, READY_PATH
+from cran_xapp.api.access import ALIVE_PATH, ASSETS_PATH, DOCS_PATH, READY_PATH
 from cran_xapp.api.service import AnyService, WarmService
 from cran_xapp.control.controller import BUILT_IN
 from cran_xapp.control.messages import Configuration
@@ -112,6 +113,20 @@ async def list_sites(service: WarmService) -> Sites:
             }
         )
     return {"sites": sites}
+
+
+@router.get(DOCS_PATH, include_in_schema=False)
+async def docs_page() -> Response:
+    """Its addresses are relative, so that it also works behind a proxy's path prefix."""
+    return get_swagger_ui_html(
+        title="cran-xapp",
+        openapi_url="./openapi.json",
+        swagger_js_url=f".{ASSETS_PATH}/swagger-ui-bundle.js",
+        swagger_css_url=f".{ASSETS_PATH}/swagger-ui.css",
+        swagger_favicon_url=f".{ASSETS_PATH}/favicon.png",
+        # The validator's badge is an image from another host.
+        swagger_ui_parameters={"validatorUrl": None},
+    )
 
 
 @router.get(ALIVE_PATH)

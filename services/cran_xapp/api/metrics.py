@@ -67,6 +67,10 @@ class Metrics:
         )
         self._epoch = gauge("site_epoch_seconds", "The site's decision period.", "site")
         self.a1_policies = gauge("a1_policies", "Stored A1 policies.")
+        self.a1_unreadable = gauge("a1_unreadable_policies", "Stored A1 policies that keep every cell awake.")
+        self.a1_forbids_removed = counter(
+            "a1_forbids_removed_total", "A1 deletions and updates that lifted a FORBID, in each worker."
+        )
         self.store_up = gauge("store_up", "1 while the policy store answers.")
 
     def announce(self, site: Site, policies: Iterable[str]) -> None:

@@ -1,15 +1,19 @@
 """The OpenAPI file. Bodies are parsed outside FastAPI, so their schemas and the errors are added here."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
 
-from cran_xapp.api.access import OPEN_PATHS
+from cran_xapp.api.access import is_open
 from cran_xapp.api.operation import Operation
-from cran_xapp.api.problems import MEDIA_TYPE, Problem
+from cran_xapp.api.problems import MEDIA_TYPE, Problem, RefusalError, problem
 
+# By operation id. openapi/record_replies.py writes it.
+REPLY_EXAMPLES = Path(__file__).with_name("reply_examples.json")
 _REFERENCE = "#/components/schemas/{model}"
 _MEANINGS = {
     400: "The request or policy is not valid.",
@@ -18,6 +22,7 @@ _MEANINGS = {
     404: "There is no such site, policy or policy type.",
     408: "The request did not arrive in time.",
     413: "The body is over its limit.",
+    415: "The body is compressed.",
     422: "The body is not valid; `detail` names the field and the mend.",
     431: "The headers are over their limit.",
     503: "Warming up, too busy, or the policy store is away. Try again.",
@@ -28,8 +33,13 @@ _TIMING = {"description": "The server's own time, as `decide;dur=MS`.", "schema"
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """For a route's `responses`."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": _REFERENCE.format(model="Problem")}}}
-    return {str(status): {"description": _MEANINGS[status], "content": content} for status in statuses}
+    return {str(status): _problem(status) for status in statuses}
+
+
+def _problem(status: int) -> dict[str, Any]:
+    schema, meaning = {"$ref": _REFERENCE.format(model="Problem")}, _MEANINGS[status]
+    body = {"schema": schema, "example": problem(RefusalError(status, meaning))}
+    return {"description": meaning, "content": {MEDIA_TYPE: body}}
 
 
 def describe(app: FastAPI, operations: Sequence[Operation[Any]]) -> dict[str, Any]:
@@ -45,11 +55,16 @@ def describe(app: FastAPI, operations: Sequence[Operation[Any]]) -> dict[str, An
     components["schemas"] = {name: schemas[name] for name in sorted(schemas) if "ValidationError" not in name}
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"token": []}, {}]
+    replies = json.loads(REPLY_EXAMPLES.read_bytes())
     for path, calls in document["paths"].items():
         for call in calls.values():
+            for status, response in call["responses"].items():
+                if status in ("200", "201") and call["operationId"] in replies:
+                    (content,) = response["content"].values()
+                    content["example"] = replies[call["operationId"]]
             call["responses"].pop("422", None)
-            call["responses"] |= problems(400, 408, 413, 431, 503)
-            if path in OPEN_PATHS:
+            call["responses"] |= problems(400, 408, 413, 415, 431, 503)
+            if is_open(path):
                 call["security"] = []
             else:
                 call["responses"] |= problems(401, 403)

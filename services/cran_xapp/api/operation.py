@@ -12,6 +12,7 @@ from typing import Any, Generic
 from fastapi import FastAPI, Request, Response
 from pydantic_core import to_json
 
+from cran_xapp.api.hang_up import until_hang_up
 from cran_xapp.api.service import Service
 from cran_xapp.control.messages import MAX_REQUEST_BYTES, Context, Shape, parse
 
@@ -40,17 +41,18 @@ class Operation(Generic[Shape]):
         message = parse(self.request, body)
         return to_json(self.run(service, message)) if self.is_small(service, message) else None
 
-    async def answer(self, service: Service, body: bytes) -> bytes:
+    async def answer(self, service: Service, request: Request, body: bytes) -> bytes:
         await service.until_warm()
+        if reply := self.answer_if_small(service, body):
+            return reply
         lane = service.single_lane if self.is_small else service.bulk_lane
-        return self.answer_if_small(service, body) or await lane.run(
-            lambda: to_json(self.run(service, self.read(self.request, body)))
-        )
+        with until_hang_up(request):
+            return await lane.run(lambda: to_json(self.run(service, self.read(self.request, body))))
 
     def add_to(self, app: FastAPI, service: Service) -> None:
         async def endpoint(request: Request) -> Response:
             body, started_s = await request.body(), perf_counter()
-            reply = await self.answer(service, body)
+            reply = await self.answer(service, request, body)
             timing = f"decide;dur={1000 * (perf_counter() - started_s):.3f}"
             return Response(reply, headers={"Server-Timing": timing}, media_type="application/json")
 

@@ -46,7 +46,9 @@ def problem(error: CranError) -> Problem:
     return body
 
 
-def problem_response(error: CranError) -> Response:
+def problem_response(error: Exception) -> Response:
+    if not isinstance(error, CranError):
+        error = RefusalError(500, "the service failed; its log has the cause")
     body = problem(error)
     headers = error.headers if isinstance(error, RefusalError) else None
     return Response(to_json(body), body["status"], headers, MEDIA_TYPE)

@@ -5,10 +5,11 @@ from time import monotonic, perf_counter
 from typing import TYPE_CHECKING, Any
 
 import httptools
-from pydantic_core import to_json
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from starlette.responses import Response
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
-from cran_xapp.api.problems import MEDIA_TYPE, RefusalError, problem
+from cran_xapp.api.half_close import Prober
+from cran_xapp.api.problems import RefusalError, problem_response
 
 if TYPE_CHECKING:
     from cran_xapp.api.gateway import Gateway
@@ -29,8 +30,7 @@ _CLOSE = b"connection: close\r\n"
 class Connection(HttpToolsProtocol):
     """The short cut saves a task, a timer, FastAPI's routing and one of two writes.
 
-    It answers only when the gateway has a reply at once. Any other request, and every error, goes through
-    the app.
+    It answers only when the gateway has a reply at once. Any other request goes through the app.
     """
 
     app: "Gateway"
@@ -47,11 +47,29 @@ class Connection(HttpToolsProtocol):
         self._held: Operation[Any] | None = None  # while a request is kept from the app for the short cut
         self._held_headers: dict[bytes, bytes] = {}
         self._held_body = b""
+        self._running: RequestResponseCycle | None = None  # `cycle` is the last of those pipelined
+        self._half_closed = False
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
+        if self._running and not self._running.response_complete:
+            self._running.disconnected = True
+            self._running.message_event.set()
         super().connection_lost(exc)
         self._unset_keepalive_if_required()
+
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """Stays open for the replies that are due. asyncio's TLS cannot."""
+        self._half_closed = self.scheme == "http" and self._is_working()
+        if self._half_closed and self._running:
+            Prober(self._running)
+        return self._half_closed
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._running = cycle
+        if self._half_closed and not cycle.more_body:
+            Prober(cycle)
+        super()._start_asgi_task(cycle, app)
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
@@ -117,7 +135,10 @@ class Connection(HttpToolsProtocol):
             self.deadline > 0 and self.parser.should_keep_alive() and self.parser.get_http_version() != "1.0"
         )
         took_ms = 1000 * (perf_counter() - started_s)
-        self.transport.write(_REPLY % (len(reply), took_ms, b"" if stays else _CLOSE, reply))
+        if isinstance(reply, bytes):
+            self.transport.write(_REPLY % (len(reply), took_ms, b"" if stays else _CLOSE, reply))
+        else:
+            self.transport.write(_encoded(reply, stays))
         if not stays:
             self.transport.close()
         return True
@@ -126,6 +147,8 @@ class Connection(HttpToolsProtocol):
         if not self._receiving:
             self._due_s = monotonic() + self._idle_s
         super().on_response_complete()
+        if self._half_closed and not self._is_working():
+            self.transport.close()
 
     def _decline_upgrade(self, rest: bytes) -> None:
         """Java's client and `curl --http2` offer HTTP/2, upon which the parser would skip their body."""
@@ -148,9 +171,8 @@ class Connection(HttpToolsProtocol):
 
     def _watch(self) -> None:
         """One timer a second is far cheaper than one for each request."""
-        cycle, now_s = self.cycle, monotonic()
-        working = self.pipeline or (cycle is not None and not cycle.more_body and not cycle.response_complete)
-        if working and not self.flow.write_paused:
+        now_s = monotonic()
+        if self._is_working() and not self.flow.write_paused:
             self._due_s = now_s + self._read_s
         if now_s < self._due_s:
             self._timer = self.loop.call_later(min(1, self._due_s - now_s + 0.01), self._watch)
@@ -160,6 +182,11 @@ class Connection(HttpToolsProtocol):
         # Not `close`, which would wait for a client that does not read.
         self.transport.abort()
 
+    def _is_working(self) -> bool:
+        """Whether a request has arrived whole, and is not answered yet."""
+        cycle = self._running
+        return cycle is not None and not cycle.more_body and not cycle.response_complete
+
     def _is_in_app(self) -> bool:
         return self.cycle is not None and self.cycle.scope is self.scope
 
@@ -167,7 +194,10 @@ class Connection(HttpToolsProtocol):
         if not self.transport.is_closing():
             if not self._is_in_app():  # the gateway counts the others
                 self.app.service.metrics.requests("other", status).inc()
-            body = to_json(problem(RefusalError(status, detail)))
-            fields = b"content-type: %b\r\ncontent-length: %d\r\n" % (MEDIA_TYPE.encode(), len(body))
-            self.transport.write(STATUS_LINE[status] + fields + _CLOSE + b"\r\n" + body)
+            self.transport.write(_encoded(problem_response(RefusalError(status, detail)), stays=False))
             self.transport.close()
+
+
+def _encoded(response: Response, stays: bool) -> bytes:
+    fields = b"".join(b"%b: %b\r\n" % field for field in response.raw_headers) + (b"" if stays else _CLOSE)
+    return STATUS_LINE[response.status_code] + fields + b"\r\n" + response.body

@@ -21,7 +21,7 @@ import uvicorn
 from uvicorn.config import STARTUP_FAILURE
 
 from cran_xapp import YOUNG_OBJECTS
-from cran_xapp.api.a1.store import open_store
+from cran_xapp.api.a1.location import open_store
 from cran_xapp.api.draining import DrainingServer, DrainingWorkers
 from cran_xapp.api.logs import log, log_config
 from cran_xapp.api.options import Options

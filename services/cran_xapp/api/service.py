@@ -10,11 +10,13 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Annotated, TypeVar
 
+import anyio.from_thread
 import anyio.to_thread
 from fastapi import Depends, Request
 
 from cran_xapp.api.a1.book import POLL_S, Book
-from cran_xapp.api.a1.store import SqliteStore, Store, StoreDownError, UnusableStoreError
+from cran_xapp.api.a1.sqlite_store import SqliteStore
+from cran_xapp.api.a1.store import Store, StoreDownError, UnusableStoreError
 from cran_xapp.api.logs import log
 from cran_xapp.api.metrics import Metrics
 from cran_xapp.api.options import Options
@@ -25,11 +27,16 @@ from cran_xapp.control.messages import DecideReply, DecideRequest
 from cran_xapp.errors import InputError
 
 WARM_WAIT_S = 5
+# A batch is decided in slices of this many RUs, and stops between two if its caller has gone.
+SLICE_RUS = 2560
 Result = TypeVar("Result")
 
 
 class Lane:
-    """Threads for work that would stall the event loop, behind a queue of limited length."""
+    """Threads for work that would stall the event loop, behind a queue of limited length.
+
+    Cancelled work leaves the queue. If it has begun, it keeps its thread until it ends or checks.
+    """
 
     def __init__(self, threads: int, max_waiting: int) -> None:
         self._limiter = anyio.CapacityLimiter(threads)
@@ -126,6 +133,7 @@ class Service:
         return reply
 
     def decide_many(self, requests: Sequence[DecideRequest]) -> list[DecideReply | InputError]:
+        """As `decide` for each. Only a lane's thread may call it."""
         groups: defaultdict[tuple[str | None, str], list[int]] = defaultdict(list)
         for at, request in enumerate(requests):
             groups[request.site, request.policy].append(at)
@@ -136,11 +144,14 @@ class Service:
             except InputError as error:
                 results |= dict.fromkeys(places, error)
                 continue
-            site = controller.site.name
-            outcomes = controller.decide_many([requests[at] for at in places], self.intent(site))
-            results.update(zip(places, outcomes, strict=True))
-            if replies := [each for each in outcomes if not isinstance(each, InputError)]:
-                self.metrics.decided(site, policy, replies)
+            site, size = controller.site.name, max(SLICE_RUS // len(controller.site.rus), 1)
+            intent = self.intent(site)
+            for part in (places[start : start + size] for start in range(0, len(places), size)):
+                anyio.from_thread.check_cancelled()
+                outcomes = controller.decide_many([requests[at] for at in part], intent)
+                results.update(zip(part, outcomes, strict=True))
+                if replies := [each for each in outcomes if not isinstance(each, InputError)]:
+                    self.metrics.decided(site, policy, replies)
         return [results[at] for at in range(len(requests))]
 
 

@@ -1,5 +1,6 @@
 """What one decision is allowed to do, and how a proposal is brought within that."""
 
+import math
 from dataclasses import replace
 
 from cran_xapp.control.intent import Intent, SleepGate
@@ -94,10 +95,10 @@ def knobs_out_of_limits(situation: Situation) -> list[Reason]:
 def _closed(gate: SleepGate, situation: Situation) -> bool:
     if gate.ru in situation.current.asleep and gate.ru not in situation.possibly_asleep:
         return False
-    ul_load = situation.ul_load[gate.ru] if situation.ul_load else None
-    pairs = ((situation.ru_load[gate.ru], gate.dl_load), (ul_load, gate.ul_load))
-    # A load that was not measured is not known to be below its limit.
-    return any(limit is not None and (load is None or load > limit + 1e-9) for load, limit in pairs)
+    # No cell sleeps without a downlink load, but many feeds have no uplink load.
+    dl_load, ul_load = situation.ru_load[gate.ru], situation.ul_load[gate.ru] if situation.ul_load else None
+    pairs = ((math.inf if dl_load is None else dl_load, gate.dl_load), (ul_load or 0, gate.ul_load))
+    return any(limit is not None and load > limit + 1e-9 for load, limit in pairs)
 
 
 def nearest(levels: tuple[float, ...], value: float) -> float:

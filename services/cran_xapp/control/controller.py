@@ -6,7 +6,7 @@ from itertools import repeat
 from cran_xapp.control.bounds import confine, guarded_bounds, open_bounds
 from cran_xapp.control.explain import explain
 from cran_xapp.control.guard import Guard, Ruling
-from cran_xapp.control.intent import NO_INTENT, Intent
+from cran_xapp.control.intent import NO_INTENT, EnergyTarget, Intent
 from cran_xapp.control.messages import DecideReply, DecideRequest, Reason
 from cran_xapp.control.orders import account_for, orders_on_fault
 from cran_xapp.control.plausibility import telemetry_fault
@@ -82,6 +82,8 @@ class Controller:
         load: list[float | None] = [0.1] * len(self.site.rus)
         for name in self.policies:
             self.decide(DecideRequest(ru_load=load, connected=10.0 * len(load), policy=name))
+        targeted = Intent(("warm-up",), energy_targets=(EnergyTarget("warm-up", 0.0),))
+        self.decide(DecideRequest(ru_load=load, connected=10.0 * len(load)), targeted)
 
     def read(self, request: DecideRequest, intent: Intent = NO_INTENT) -> Situation:
         if request.policy not in self.policies:

@@ -1,14 +1,18 @@
 """The guard: the check that follows every policy but the baseline."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 from cran_xapp.control.bounds import confine, guarded_bounds, knobs_out_of_limits, released
+from cran_xapp.control.energy_targets import TargetMeter, within_scope
 from cran_xapp.control.intent import EnergyTarget, Intent
 from cran_xapp.control.messages import Reason
 from cran_xapp.control.policies.pchac import Pchac
 from cran_xapp.control.reasons import about_intent, about_rus, reason
 from cran_xapp.control.situation import Case, Situation
+from cran_xapp.errors import listed
 from cran_xapp.ran.site import Config
 from cran_xapp.twin.twin import Appraisal, Twin
 
@@ -43,8 +47,8 @@ class Guard:
             )
             if again.appraisal.value > ruling.appraisal.value:
                 ruling, case = again, free
-        if intent.energy_target:
-            ruling = self._pursue(situation, case, ruling, intent.energy_target, intent)
+        if intent.energy_targets:
+            ruling = self._pursue(situation, case, ruling, intent)
         if policy == "pchac":
             ruling.reasons.extend(knobs_out_of_limits(situation))
         if situation.unmeasured:
@@ -88,13 +92,12 @@ class Guard:
             "pchac", case.twin.appraise(self._pchac.plan(situation, case, reasons), case.goal), reasons
         )
 
-    def _pursue(
-        self, situation: Situation, case: Case, ruling: Ruling, target: EnergyTarget, intent: Intent
-    ) -> Ruling:
-        """Weighs energy ever more, then gives up the RUs that should stay awake, until the target is met."""
-        bounds, goal, twin = case
-        baseline = twin.appraise(situation.site.baseline_config._replace(asleep=situation.unavailable), goal)
-        limit_w, best = (1 - target.saving) * baseline.kpis.power_w, ruling
+    def _pursue(self, situation: Situation, case: Case, ruling: Ruling, intent: Intent) -> Ruling:
+        """Weighs energy ever more, then gives up the RUs that should stay awake, until each target is met."""
+        (bounds, goal, twin), targets = case, intent.energy_targets
+        meter = TargetMeter(situation, case, targets)
+        best, excess_w = ruling, meter.excess_w(ruling.appraisal)
+        pursued = _policy_ids(compress(targets, excess_w))
         preferred = len(intent.prefer_awake)
         steps = [(push, preferred) for push in ENERGY_PUSHES]
         steps += [
@@ -102,7 +105,7 @@ class Guard:
             for kept in sorted({preferred * k // 4 for k in range(4)} - {preferred})[::-1]
         ]
         for push, kept in steps:
-            if best.appraisal.kpis.power_w <= limit_w:
+            if not (unmet := list(compress(targets, excess_w))):
                 break
             pushed = goal._replace(
                 profit_weight=(1 - push) * goal.profit_weight,
@@ -114,12 +117,18 @@ class Guard:
             yielding = guarded_bounds(
                 situation, replace(intent, prefer_awake=intent.prefer_awake[:kept]), self._twin
             )
-            tried = self._plan(situation, Case(replace(bounds, keep_awake=yielding.keep_awake), pushed, twin))
+            allowed = replace(bounds, keep_awake=yielding.keep_awake)
+            allowed = within_scope(allowed, unmet, best.appraisal.config, len(situation.site.rus))
+            tried = self._plan(situation, Case(allowed, pushed, twin))
             safe = tried.appraisal.sla_met and tried.appraisal.sla_risk <= TOLERATED_SLA_RISK
-            if safe and tried.appraisal.kpis.power_w < best.appraisal.kpis.power_w - 1e-6:
+            if safe and (left_w := meter.excess_w(tried.appraisal)).sum() < excess_w.sum() * (1 - 1e-6):
                 held = [each for each in ruling.reasons if each["code"] == "knob_hold"]
-                reasons = [*held, reason("a1_energy_target", target.policy_id), *tried.reasons]
-                best = Ruling("pchac", twin.appraise(tried.appraisal.config, goal), reasons)
-        if best.appraisal.kpis.power_w > limit_w:
-            best.reasons.append(reason("energy_target_missed", target.policy_id))
+                reasons = [*held, reason("a1_energy_target", pursued), *tried.reasons]
+                best, excess_w = Ruling("pchac", twin.appraise(tried.appraisal.config, goal), reasons), left_w
+        if excess_w.any():
+            best.reasons.append(reason("energy_target_missed", _policy_ids(compress(targets, excess_w))))
         return best
+
+
+def _policy_ids(targets: Iterable[EnergyTarget]) -> str:
+    return listed(each.policy_id for each in targets)

@@ -7,7 +7,7 @@ from cran_xapp.ran.settings import Sla, Weights
 
 @dataclass(frozen=True, slots=True)
 class SleepGate:
-    """An RU may go to sleep only while its loads are at or below these."""
+    """An RU may go to sleep only while its loads are at or below these. Uplink counts where measured."""
 
     ru: int
     dl_load: float | None
@@ -18,6 +18,7 @@ class SleepGate:
 class EnergyTarget:
     policy_id: str
     saving: float  # a share of the baseline's power under the same traffic
+    rus: frozenset[int] | None = None  # the cells whose power it is about; None for the whole site's
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,7 @@ class Intent:
     keep_awake: frozenset[int] = frozenset()
     prefer_awake: tuple[int, ...] = ()  # kept awake unless an energy target needs them; the first yields last
     gates: tuple[SleepGate, ...] = ()
-    energy_target: EnergyTarget | None = None
+    energy_targets: tuple[EnergyTarget, ...] = ()
     sla: Sla | None = None
     weights: Weights | None = None
 

@@ -1,19 +1,24 @@
 """The request and reply of `POST /decide`."""
 
 import codecs
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Literal, NotRequired, TypeAlias, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
 
-from cran_xapp.errors import from_validation
+from cran_xapp.errors import InputError, from_validation
 from cran_xapp.ran.settings import MAX_RUS, Amount, EpochS, Fraction, Split, SplitName, TddRatio, Weights
 from cran_xapp.ran.site import Site
 
 MAX_REQUEST_BYTES = 1 << 20
 # A large site's requests may be longer: room for every counter keyed by a long id, and for the state.
 REQUEST_BYTES_PER_RU = 512
+# pydantic lists every unknown key, and holds the interpreter meanwhile: some 30 ms for this many.
+MANY_KEYS = 16_384
+MOST_FIELDS = 64  # of any message
 MAX_USERS = 10_000_000
 MAX_STATE_CHARS = 32 * MAX_RUS + 1024
 
@@ -22,7 +27,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 FIRST_FIT = Field(union_mode="left_to_right")
 # The bound stops validation early; the site's own count gives the better message below it.
 Bounded: TypeAlias = Annotated[list[Item], Field(max_length=2 * MAX_RUS, fail_fast=True)]
-Keyed: TypeAlias = Annotated[dict[str, Item], Field(max_length=2 * MAX_RUS)]
+Keyed: TypeAlias = Annotated[dict[str, Item], Field(max_length=2 * MAX_RUS, fail_fast=True)]
 Users = Annotated[float, Field(ge=0, le=MAX_USERS)]
 Loads = Annotated[Bounded[Fraction | None] | Keyed[Fraction | None], FIRST_FIT]
 
@@ -78,11 +83,24 @@ def request_limit_bytes(sites: Iterable[Site]) -> int:
 
 def parse(shape: type[Shape], body: bytes) -> Shape:
     """JSON as a message, or an `InputError` that names the field."""
+    if has_many_keys(body):
+        # An object with more keys than its message has fields shows an unknown one among its first.
+        with suppress(ValueError, RecursionError):  # not JSON, which is reported below
+            thinned = json.loads(body, object_pairs_hook=lambda pairs: dict(pairs[: MOST_FIELDS + 1]))
+            _validate(shape, json.dumps(thinned).encode())
+    return _validate(shape, body.removeprefix(codecs.BOM_UTF8))
+
+
+def has_many_keys(body: bytes) -> bool:
+    return len(body) > MANY_KEYS and body.count(b":") > MANY_KEYS
+
+
+def _validate(shape: type[Shape], body: bytes) -> Shape:
     try:
-        parsed: Shape = shape.__pydantic_validator__.validate_json(
-            body.removeprefix(codecs.BOM_UTF8), strict=True
-        )
+        parsed: Shape = shape.__pydantic_validator__.validate_json(body, strict=True)
     except ValidationError as error:
+        if body.startswith(b"\x1f\x8b"):
+            raise InputError("compressed with gzip; send plain JSON") from None
         raise from_validation(error, shape) from None
     return parsed
 

@@ -32,6 +32,7 @@ KEPT_AWAKE = {
     "not_measured": "it has no usable load counter",
     "hold_timer": "it woke only recently",
     "a1_keep_awake": "an A1 policy says so",
+    "a1_out_of_scope": "the A1 energy target is for other cells",
 }
 INTERVENTIONS = {code: f"Each kept awake, as {why}: {{}}." for code, why in KEPT_AWAKE.items()} | {
     "stale_telemetry": "Every RU wakes: {}.",

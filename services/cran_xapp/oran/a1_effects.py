@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from cran_xapp.control.intent import EnergyTarget, Intent, SleepGate
@@ -40,7 +42,10 @@ UNKNOWN_SCOPE = Obstacle(
     "It names a cell, area or site that no site file has; check plmn, nci, eci and tac.",
 )
 PART_OF_SITE = Obstacle(
-    "SCOPE_NOT_APPLICABLE", "Targets and weights hold for whole sites; put all of a site's cells in scope."
+    "SCOPE_NOT_APPLICABLE", "An SLA and weights hold for whole sites; put all of a site's cells in scope."
+)
+UNREADABLE = Obstacle(
+    "OTHER_REASON", "A stored policy cannot be read, so no cell sleeps until it is put again or deleted."
 )
 NO_PERIOD = Obstacle("STATEMENT_NOT_APPLICABLE", "targetPeeEnergy names no period; use esPercentage.")
 
@@ -53,6 +58,7 @@ class Demand:
     prefer_awake: list[tuple[int, int]] = field(default_factory=list)  # the rank in its list, and the RU
     gates: list[SleepGate] = field(default_factory=list)
     saving: float | None = None
+    saving_rus: frozenset[int] | None = None  # as `EnergyTarget.rus`
     sla: dict[str, float] = field(default_factory=dict)
     weights: Weights | None = None
 
@@ -65,11 +71,15 @@ class Effect:
     def hinder(self, obstacle: Obstacle) -> None:
         self.obstacle = self.obstacle or obstacle
 
+    def protected(self) -> set[Place]:
+        return {(site, ru) for site, demand in self.demands.items() for ru in demand.keep_awake}
+
 
 class Atlas:
     """Finds the RUs that a policy names."""
 
     def __init__(self, sites: Sequence[Site]) -> None:
+        self._n_rus = {site.name: len(site.rus) for site in sites}
         self._places: defaultdict[object, list[Place]] = defaultdict(list)
         for site in sites:
             for at, ru in enumerate(site.rus):
@@ -98,6 +108,13 @@ class Atlas:
             self._save_energy(policy, scope, effect)
         return effect
 
+    def unreadable(self) -> Effect:
+        """Of a policy whose text is lost: it may have protected any cell."""
+        effect = Effect(obstacle=UNREADABLE)
+        for site, n_rus in self._n_rus.items():
+            effect.demands[site].keep_awake.update(range(n_rus))
+        return effect
+
     def _save_energy(self, policy: EnergySaving, scope: set[Place], effect: Effect) -> None:
         resources = policy.esResources or []
         for resource in resources:
@@ -113,8 +130,10 @@ class Atlas:
         if policy.esObjectives.esPercentage is None:
             effect.hinder(NO_PERIOD)
             return
-        for demand in self._whole_sites(scope, effect):
+        for site, places in groupby(sorted(scope), key=itemgetter(0)):
+            demand, rus = effect.demands[site], frozenset(ru for _, ru in places)
             demand.saving = policy.esObjectives.esPercentage / 100
+            demand.saving_rus = rus if len(rus) < self._n_rus[site] else None
 
     def _protect(self, resource: EnergyResource, effect: Effect) -> None:
         # Sleep is the only knob that touches a cell's coverage, so both pairs ask the same.
@@ -171,7 +190,11 @@ def merge(site: Site, demands: Sequence[tuple[str, Demand]]) -> Intent:
     for demand in asked:
         for gate in demand.gates:
             gates[gate.ru].append(gate)
-    targets = [EnergyTarget(policy_id, demand.saving) for policy_id, demand in demands if demand.saving]
+    targets: dict[frozenset[int] | None, EnergyTarget] = {}
+    for policy_id, demand in demands:
+        rus = demand.saving_rus
+        if demand.saving and (rus not in targets or demand.saving > targets[rus].saving):
+            targets[rus] = EnergyTarget(policy_id, demand.saving, rus)
     return Intent(
         policy_ids=tuple(dict.fromkeys(policy_id for policy_id, _ in demands)),
         keep_awake=keep_awake,
@@ -180,7 +203,7 @@ def merge(site: Site, demands: Sequence[tuple[str, Demand]]) -> Intent:
             SleepGate(ru, _lowest(gate.dl_load for gate in each), _lowest(gate.ul_load for gate in each))
             for ru, each in sorted(gates.items())
         ),
-        energy_target=max(targets, key=lambda target: target.saving, default=None),
+        energy_targets=tuple(targets.values()),
         sla=strictest_sla(site, asked),
         weights=next((demand.weights for demand in asked if demand.weights), None),
     )

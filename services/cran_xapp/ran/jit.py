@@ -38,7 +38,7 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _FirstCompile())
 
 
-class _SealedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc, name-defined]
+class _SealedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """Machine code that calls only its own copies of other compiled functions.
 
     Each caller gets a copy, optimised anew, whose sums may be in another order. Left alone, all calls go to
@@ -52,7 +52,7 @@ class _SealedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc, name-defined
         super()._finalize_final_module()
 
 
-class _SealingCompiler(compiler.Compiler):  # type: ignore[misc, name-defined]
+class _SealingCompiler(compiler.Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _SealedLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()

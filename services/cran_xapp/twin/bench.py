@@ -21,7 +21,7 @@ from cran_xapp.ran.radio import (
     touch_all,
 )
 from cran_xapp.ran.score import Goal, Kpis, meets_sla, score, weighs_service
-from cran_xapp.ran.service import SERVING, uplink_load
+from cran_xapp.ran.service import SERVING, power_w, uplink_load
 from cran_xapp.ran.worklist import members
 from cran_xapp.twin.coverage import AS_MODELLED, WITH_MARGIN, Cover, count_on, new_cover
 from cran_xapp.twin.fit import ROUNDS, Fit, Reading, fit_twin
@@ -387,3 +387,11 @@ def appraise(
     for ru in range(packed[0].n_rus):
         busiest = max(busiest, higher_load(packed[0], bench.trial, ru))
     return verdict, busiest, not uncovers(bench)
+
+
+@entry
+def cell_power(box: Box, powers_w: Floats) -> None:
+    """Fills in what each RU draws in the kept configuration."""
+    packed, _, bench = box.content
+    for ru in range(len(powers_w)):
+        powers_w[ru] = power_w(packed[0], _mode(bench, KEPT), ru, bench.fit.air.cells[ru])

@@ -157,6 +157,14 @@ class Fitted:
         self._kept = None
         return search.search(self._box, goal, moves)
 
+    def cell_power_w(self, chosen: Appraisal, goal: Goal) -> Floats:
+        """What each RU and its baseband draw. The site's power also has a part for each user."""
+        if self._kept is not chosen:
+            self.appraise(chosen.config, goal)
+        powers_w = np.empty(len(self._site.rus))
+        bench.cell_power(self._box, powers_w)
+        return powers_w
+
     def accounts(self, chosen: Appraisal, goal: Goal, rus: Sequence[int]) -> list[Account]:
         if not rus:
             return []

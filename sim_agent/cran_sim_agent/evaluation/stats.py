@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-from cran_xapp.ran.model import Floats
+from scipy.special import stdtrit
 
 NORMAL_95 = 1.96
-# Student's t at 97.5%, for 1 to 10 degrees of freedom.
-_STUDENT_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
 
 
 class Estimate(NamedTuple):
@@ -26,19 +23,13 @@ class Estimate(NamedTuple):
         return Estimate(-self.mean, self.ci95).surely_positive
 
 
-def student_95(degrees: int) -> float:
-    if degrees <= len(_STUDENT_95):
-        return _STUDENT_95[degrees - 1]
-    return NORMAL_95 + 2.372 / degrees + 3.05 / degrees**2  # within 0.001 of the true value
-
-
 def estimate(by_seed: ArrayLike, factor: float | None = None) -> Estimate:
     """`factor` replaces Student's t. For a paired difference, pass the differences."""
     values = np.asarray(by_seed, float)
     if len(values) < 2:
         return Estimate(float(values.mean()), None)
     error = float(values.std(ddof=1)) / math.sqrt(len(values))
-    return Estimate(float(values.mean()), (factor or student_95(len(values) - 1)) * error)
+    return Estimate(float(values.mean()), (factor or float(stdtrit(len(values) - 1, 0.975))) * error)
 
 
 def ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate | None:
@@ -48,12 +39,3 @@ def ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate | None:
         return None
     value = float(above.mean() / below.mean())
     return Estimate(value, estimate((above - value * below) / below.mean()).ci95)
-
-
-def undominated(objectives: Floats) -> list[int]:
-    """The rows that no other row matches in every column and beats in one. More is better."""
-    return [
-        at
-        for at, row in enumerate(objectives)
-        if not ((objectives >= row).all(axis=1) & (objectives > row).any(axis=1)).any()
-    ]

@@ -13,13 +13,12 @@ from cran_xapp.api.logs import log
 from cran_xapp.api.metrics import Metrics
 from cran_xapp.control.intent import Intent
 from cran_xapp.control.messages import parse
-from cran_xapp.errors import InputError
-from cran_xapp.oran.a1_effects import Atlas, Demand, Effect, Obstacle, merge
+from cran_xapp.errors import InputError, listed
+from cran_xapp.oran.a1_effects import UNREADABLE, Atlas, Demand, Effect, merge
 from cran_xapp.oran.a1_types import POLICY_TYPES
 from cran_xapp.ran.site import Site
 
 POLL_S = 0.2
-UNREADABLE = Obstacle("OTHER_REASON", "This release cannot read the stored policy; put it again.")
 
 
 class Entry(NamedTuple):
@@ -97,15 +96,31 @@ class Book:
             type_id, _, policy_id = key.partition("/")
             entry = self.snapshot.entries.get((type_id, policy_id))
             if entry is None or entry.text != text:
-                entry = Entry(text, self._effect(type_id, text))
+                entry = Entry(text, self._effect(type_id, policy_id, text))
             entries[type_id, policy_id] = entry
             for site, demand in entry.effect.demands.items():
                 demands[site].append((policy_id, demand))
+        for name, old in self.snapshot.entries.items():
+            if (new := entries.get(name)) is not old and old.effect.obstacle is not UNREADABLE:
+                self._note_release(*name, old.effect, new.effect if new else Effect())
         self.snapshot = Edition(entries, {site: merge(self._sites[site], demands[site]) for site in demands})
         self._metrics.a1_policies.set(len(entries))
+        self._metrics.a1_unreadable.set(sum(each.effect.obstacle is UNREADABLE for each in entries.values()))
 
-    def _effect(self, type_id: str, text: str) -> Effect:
+    def _note_release(self, type_id: str, policy_id: str, old: Effect, new: Effect) -> None:
+        """A policy manager may delete a `FORBID` that it did not make, and nobody else would know."""
+        if released := old.protected() - new.protected():
+            cells = listed(f"{site}/{self._sites[site].ru_ids[ru]}" for site, ru in sorted(released))
+            message = f"The A1 policy {policy_id} no longer keeps these cells awake: {cells}"
+            log("a1_forbid_removed", message, logging.WARNING, policy_type=type_id, policy_id=policy_id)
+            self._metrics.a1_forbids_removed.inc()
+
+    def _effect(self, type_id: str, policy_id: str, text: str) -> Effect:
         try:
+            if type_id not in POLICY_TYPES:
+                raise InputError("its type is unknown")
             return self._atlas.effect(parse(POLICY_TYPES[type_id], text.encode()))
-        except (KeyError, InputError):
-            return Effect(obstacle=UNREADABLE)
+        except InputError as error:
+            message = f"{UNREADABLE.detail} It is {type_id}/{policy_id}: {error}"
+            log("a1_unreadable", message, logging.ERROR, policy_type=type_id, policy_id=policy_id)
+            return self._atlas.unreadable()

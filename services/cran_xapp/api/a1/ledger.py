@@ -98,8 +98,8 @@ class Ledger:
             )
         records = {}
         for key, value in stored.items():
-            stamp, _, text = value.partition(" ")
-            if not stamp.isdecimal():
+            stamp, space, text = value.partition(" ")
+            if not (stamp.isdecimal() and space):
                 raise UnusableStoreError(f"{where} has a damaged record {quoted(key)}; remove it")
             records[key] = StoredPolicy(int(stamp), text)
         return revision, records

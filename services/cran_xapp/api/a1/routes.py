@@ -5,11 +5,13 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.openapi.models import Example
 from pydantic_core import from_json, to_json
 from typing_extensions import TypedDict
 
 from cran_xapp.api.a1.book import Edition, Entry
 from cran_xapp.api.a1.status import find_obstacle
+from cran_xapp.api.hang_up import until_hang_up
 from cran_xapp.api.logs import log
 from cran_xapp.api.openapi import problems
 from cran_xapp.api.problems import RefusalError
@@ -44,8 +46,10 @@ _EXAMPLES = {
 _BODY = {"schema": {"anyOf": [schema_of(shape) for shape in POLICY_TYPES.values()]}}
 _A_POLICY: dict[str, Any] = {"description": "The policy.", "content": {"application/json": _BODY}}
 
-TypeId = Annotated[str, Path(alias="policyTypeId", json_schema_extra={"enum": [*POLICY_TYPES]})]
-PolicyId = Annotated[str, Path(alias="policyId", examples=["hospital"])]
+_TYPE_EXAMPLES = {name: Example(value=name) for name in POLICY_TYPES}
+_TYPE: dict[str, Any] = {"enum": [*POLICY_TYPES]}
+TypeId = Annotated[str, Path(alias="policyTypeId", json_schema_extra=_TYPE, openapi_examples=_TYPE_EXAMPLES)]
+PolicyId = Annotated[str, Path(alias="policyId", openapi_examples={"concert": {"value": "concert"}})]
 router = APIRouter(tags=["A1 policies"], responses=problems(404))
 
 
@@ -118,20 +122,24 @@ async def read_policy(type_id: TypeId, policy_id: PolicyId, service: WarmService
 
 @router.delete(_POLICY, status_code=204)
 async def delete_policy(type_id: TypeId, policy_id: PolicyId, service: WarmService) -> None:
-    _shape(type_id)
+    # Whatever its type: a stored policy of one that this release lacks keeps every cell awake.
     if not await service.store_lane.run(lambda: service.book.change(type_id, policy_id, "")):
+        _shape(type_id)
         raise _missing(type_id, policy_id)
     log("a1_delete", "Deleted an A1 policy", policy_type=type_id, policy_id=policy_id)
 
 
 @router.get(_POLICY + "/status")
 async def read_policy_status(
-    type_id: TypeId, policy_id: PolicyId, response: Response, service: WarmService
+    type_id: TypeId, policy_id: PolicyId, request: Request, response: Response, service: WarmService
 ) -> Status:
     """With `NOT_ENFORCED`, the header `Enforce-Detail` says why in words."""
     snapshot = await _latest(service, type_id)
     effect = _entry(snapshot, type_id, policy_id).effect
-    obstacle = await service.single_lane.run(lambda: find_obstacle(effect, service.catalog, snapshot.intents))
+    with until_hang_up(request):
+        obstacle = await service.single_lane.run(
+            lambda: find_obstacle(effect, service.catalog, snapshot.intents)
+        )
     if obstacle is None:
         return {"enforceStatus": "ENFORCED"}
     response.headers["Enforce-Detail"] = obstacle.detail

@@ -1,13 +1,16 @@
 """Whether a policy is enforced. A target is tried on the controller, so the answer is the same everywhere."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
 from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.controller import Controller
+from cran_xapp.control.energy_targets import TargetMeter
 from cran_xapp.control.intent import EnergyTarget, Intent
-from cran_xapp.control.messages import DecideReply, DecideRequest
+from cran_xapp.control.messages import DecideRequest
 from cran_xapp.oran.a1_effects import Demand, Effect, Obstacle, strictest_sla
+from cran_xapp.ran.site import Config, Site
 
 # From a nearly empty site to a busy one: the load of each RU, and its users.
 TRIAL_TRAFFIC = ((0.002, 0.2), (0.03, 3.0), (0.15, 15.0))
@@ -32,36 +35,39 @@ def _at_site(demand: Demand, controller: Controller, intent: Intent) -> Obstacle
     if demand.weights and intent.weights and demand.weights.shares() != intent.weights.shares():
         return OTHER_WEIGHTS
     # Under the site's other policies, but without their names, so that trials are shared.
-    trial = replace(intent, policy_ids=("trial",), energy_target=None)
+    trial = replace(intent, policy_ids=("trial",), energy_targets=())
     if demand.sla and not _meets_sla(
         controller, replace(trial, sla=strictest_sla(controller.site, [demand]))
     ):
         return SLA_OUT_OF_REACH
-    if demand.saving and demand.saving > (most := _greatest_saving(controller, trial)):
-        detail = f"Within its SLA, limits and other policies the site saves {int(100 * most)}% at most."
+    if demand.saving and demand.saving > (most := _greatest_saving(controller, trial, demand.saving_rus)):
+        detail = (
+            f"Within the site's SLA, limits and other policies these cells save {int(100 * most)}% at most."
+        )
         return Obstacle("STATEMENT_NOT_APPLICABLE", detail)
     return None
 
 
-def _try(controller: Controller, intent: Intent, policy: str, traffic: tuple[float, float]) -> DecideReply:
-    (load, users), n_rus = traffic, len(controller.site.rus)
-    loads: list[float | None] = [load] * n_rus
-    request = DecideRequest(ru_load=loads, ul_load=loads, connected=users * n_rus, policy=policy)
-    return controller.decide(request, intent)
+def _trials(site: Site) -> Iterator[DecideRequest]:
+    for load, users in TRIAL_TRAFFIC:
+        loads: list[float | None] = [load] * len(site.rus)
+        yield DecideRequest(ru_load=loads, ul_load=loads, connected=users * len(loads))
 
 
 @lru_cache(maxsize=256)
 def _meets_sla(controller: Controller, intent: Intent) -> bool:
-    return any(_try(controller, intent, "pchac", traffic)["sla_met"] for traffic in TRIAL_TRAFFIC)
+    return any(controller.decide(request, intent)["sla_met"] for request in _trials(controller.site))
 
 
 @lru_cache(maxsize=256)
-def _greatest_saving(controller: Controller, intent: Intent) -> float:
-    utmost, savings = replace(intent, energy_target=EnergyTarget("trial", 1.0)), [0.0]
-    for traffic in TRIAL_TRAFFIC:
-        before, after = (
-            _try(controller, utmost, name, traffic)["predicted"] for name in ("baseline", "pchac")
-        )
-        if before and after and before["power_w"] > 0:
-            savings.append(1 - after["power_w"] / before["power_w"])
+def _greatest_saving(controller: Controller, intent: Intent, rus: frozenset[int] | None) -> float:
+    utmost, savings = replace(intent, energy_targets=(EnergyTarget("trial", 1.0, rus),)), [0.0]
+    for request in _trials(controller.site):
+        chosen, situation = controller.decide(request, utmost)["config"], controller.read(request, utmost)
+        case = controller.open_case(situation, utmost)
+        meter = TargetMeter(situation, case, utmost.energy_targets)
+        asleep = frozenset(controller.site.ru_index[ru_id] for ru_id in chosen["asleep"])
+        config = Config(chosen["split"], chosen["tdd_dl"], chosen["mec_fraction"], asleep)
+        if meter.baseline_w[0] > 0:
+            savings.append(1 - meter.power_w(case.twin.appraise(config, case.goal))[0] / meter.baseline_w[0])
     return max(savings)

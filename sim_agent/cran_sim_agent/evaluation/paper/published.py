@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cran_sim_agent.evaluation.actions import Constant, radios
-from cran_sim_agent.evaluation.stats import undominated
+from cran_xapp.control.pareto import non_dominated
 from cran_xapp.control.policies import Policy
 from cran_xapp.control.situation import Situation
 from cran_xapp.ran.links import Links
@@ -58,7 +58,7 @@ class PublishedMorl:
         objectives = self.simulator.whole_grid(situation).objectives
         preferences = self.rng.dirichlet(np.ones(objectives.shape[1]), MORL_PREFERENCES)
         winners = np.unique((objectives @ preferences.T).argmax(axis=0))
-        archive = winners[undominated(objectives[winners])]
+        archive = winners[non_dominated(objectives[winners])]
         best = archive[(objectives[archive] @ situation.weights.shares()).argmax()]
         return Constant(int(best)).propose(situation)
 

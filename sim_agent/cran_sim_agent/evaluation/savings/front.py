@@ -1,15 +1,14 @@
 """The Pareto front of energy against service."""
 
+from itertools import compress
 from typing import NamedTuple
-
-import numpy as np
 
 from cran_sim_agent.evaluation import plots
 from cran_sim_agent.evaluation.output import Figure
 from cran_sim_agent.evaluation.savings.run import OTHER_HARM_PRICES, OTHER_WEIGHTS, Results
-from cran_sim_agent.evaluation.stats import undominated
 from cran_sim_agent.evaluation.tables import Cell, Column, Table
 from cran_sim_agent.relevance import counts_harm, counts_latency
+from cran_xapp.control.pareto import non_dominated
 from cran_xapp.ran.site import Site
 
 POLICY, WEIGHTS, HARM_PRICE = "policy", "other weights", "other price of harm"
@@ -87,8 +86,9 @@ def _points(results: Results) -> list[Point]:
 def _front(points: list[Point], cost: str) -> list[Point]:
     """The oracle is left out, since nobody can run it."""
     points = sorted((each for each in points if each.name != "oracle"), key=lambda each: each.saved_kwh)
-    best = undominated(np.array([(each.saved_kwh, -getattr(each, cost)) for each in points]))
-    return [points[at] for at in best]
+    values = [(each.saved_kwh, -getattr(each, cost)) for each in points]
+    best = set(compress(values, non_dominated(values)))
+    return [each for each, value in zip(points, values, strict=True) if value in best]  # ties included
 
 
 def table(results: Results) -> Table:
