@@ -13,6 +13,15 @@ groups:
           summary: "{{ $labels.policy }} misses the SLA in {{ $value | humanizePercentage }} of epochs."
           description: If the baseline misses it too, the site lacks capacity. If not, try pchac.
 
+      - alert: A1PolicyUnreadable
+        expr: cran_xapp_a1_unreadable_policies > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A stored A1 policy cannot be read, so no cell sleeps.
+          description: The log's a1_unreadable names it. Put it again or delete it.
+
       - alert: XappDown
         expr: up{job="xapp"} == 0 or absent(up{job="xapp"})
         for: 1m

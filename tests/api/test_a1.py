@@ -5,6 +5,8 @@ import pytest
 from platformdirs import user_cache_dir
 
 from a1_policies import ALL, ENERGY, PLMN, QUIET, SLA, TYPES, cells, keep, reasons, save, sla
+from cran_xapp.api.a1.status import find_obstacle
+from cran_xapp.control.catalog import Catalog
 from cran_xapp.control.intent import SleepGate
 from cran_xapp.oran.a1_effects import Atlas, merge
 from cran_xapp.oran.a1_types import EnergySaving
@@ -203,6 +205,13 @@ def test_a_policy_survives_a_kill_and_is_not_enforced_without_the_guard(start_xa
     assert second.client.get(f"{ENERGY}/all").json() == keep(ALL)
     assert second.client.get(f"{ENERGY}/all/status").json()["enforceReason"] == "OTHER_REASON"
     assert asleep(second)
+
+
+@pytest.mark.parametrize("hours", ["01:00-02:00", "13:00-14:00"])
+def test_a_targets_reach_is_tried_within_the_sleep_hours(hours):
+    site = make_site({"name": "s", "extends": "reference", "sleep_hours": hours, "time_zone": "Asia/Tokyo"})
+    effect = Atlas([site]).effect(EnergySaving.model_validate(save(20)))
+    assert find_obstacle(effect, Catalog([site]), {"s": merge(site, [("p", effect.demands["s"])])}) is None
 
 
 def test_a_policy_and_its_id_have_limits(a1):

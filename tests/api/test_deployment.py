@@ -1,4 +1,5 @@
 import json
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 
@@ -6,8 +7,10 @@ import pytest
 import typer.main
 from ruamel.yaml import YAML
 
+import sectored
 from cluster import CHART, helm
 from cran_xapp.cli.main import app
+from cran_xapp.control.messages import DecideRequest
 from servers import SNAPSHOT
 
 SERVICES = Path(__file__).parents[2] / "services"
@@ -66,6 +69,23 @@ def test_the_pods_arguments_start_the_service(start_xapp, tmp_path):
     assert xapp.client.post("/decide", json=SNAPSHOT).status_code == 401
     xapp.client.headers["authorization"] = "Bearer t"
     assert xapp.decide()["site"] == "campus: north"
+
+
+def test_a_calibration_opens_as_a_config_map_lays_it_out(start_xapp, tmp_path):
+    (stamped := tmp_path / "..2026_01_05").mkdir()
+    (tmp_path / "..data").symlink_to(stamped.name)
+    site = sectored.STATED | {"rus": sectored.cells(), "calibration": "village.calibration.npz"}
+    (stamped / "village.yaml").write_text(json.dumps(site))
+    shutil.copy(SERVICES.parent / "tests/data/calibration-1.npz", stamped / site["calibration"])
+    for file in stamped.iterdir():
+        (tmp_path / file.name).symlink_to(f"..data/{file.name}")
+    _, pod = render("--set", "existingSites.configMap=village,existingSites.files={village.yaml}")
+    args = [arg.replace("/etc/cran-xapp/sites", str(tmp_path)) for arg in pod["containers"][0]["args"]]
+    quiet, xapp = sectored.night(sectored.village()), start_xapp(*args, "--host=127.0.0.1", "--port=0")
+    calibrated = sectored.village(calibration=str(stamped / site["calibration"]))
+    request = DecideRequest.model_validate_json(json.dumps(SNAPSHOT | quiet))
+    expected, plain = (each.decide(request)["predicted"] for each in (calibrated, sectored.village()))
+    assert xapp.decide(**quiet)["predicted"] == expected != plain
 
 
 def test_the_descriptor_names_this_release_and_its_probes(xapp):

@@ -5,6 +5,19 @@ evaluation_interval: 1m
 tests:
   - interval: 1m
     input_series:
+      - {series: 'cran_xapp_a1_unreadable_policies{instance="a"}', values: 1x5}
+      - {series: 'cran_xapp_a1_unreadable_policies{instance="b"}', values: 0x5}
+    alert_rule_test:
+      - alertname: A1PolicyUnreadable
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: A stored A1 policy cannot be read, so no cell sleeps.
+              description: The log's a1_unreadable names it. Put it again or delete it.
+
+  - interval: 1m
+    input_series:
       - {series: 'cran_sim_epochs_total{policy="baseline"}', values: 0+100x20}
       - {series: 'cran_sim_epochs_total{policy="pchac"}', values: 0+100x20}
       - {series: 'cran_sim_epochs_total{policy="dqn"}', values: 0+100x20}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from cran_xapp.control.catalog import Catalog
@@ -10,10 +11,13 @@ from cran_xapp.control.energy_targets import TargetMeter
 from cran_xapp.control.intent import EnergyTarget, Intent
 from cran_xapp.control.messages import DecideRequest
 from cran_xapp.oran.a1_effects import Demand, Effect, Obstacle, strictest_sla
+from cran_xapp.ran.hours import DAY_MINUTES, within_hours
 from cran_xapp.ran.site import Config, Site
 
 # From a nearly empty site to a busy one: the load of each RU, and its users.
 TRIAL_TRAFFIC = ((0.002, 0.2), (0.03, 3.0), (0.15, 15.0))
+# Any fixed day will do. The clock would bring in the sleep hours and a calibration's daily profile.
+TRIAL_DAY = datetime(2026, 1, 5, tzinfo=UTC)
 
 UNGUARDED = Obstacle("OTHER_REASON", "The service runs with --no-guard.")
 OTHER_WEIGHTS = Obstacle("OTHER_REASON", "A policy whose id sorts earlier sets other weights for the site.")
@@ -48,10 +52,20 @@ def _at_site(demand: Demand, controller: Controller, intent: Intent) -> Obstacle
     return None
 
 
+def _trial_time(site: Site) -> datetime:
+    """The first minute of `TRIAL_DAY` at which the site's hours allow sleep."""
+    if site.sleep_hours and site.time_zone:
+        for start in (TRIAL_DAY + timedelta(minutes=minute) for minute in range(DAY_MINUTES)):
+            if within_hours(site.sleep_hours, site.time_zone, start.timestamp(), site.epoch_s):
+                return start
+    return TRIAL_DAY
+
+
 def _trials(site: Site) -> Iterator[DecideRequest]:
+    now = _trial_time(site)
     for load, users in TRIAL_TRAFFIC:
         loads: list[float | None] = [load] * len(site.rus)
-        yield DecideRequest(ru_load=loads, ul_load=loads, connected=users * len(loads))
+        yield DecideRequest(ru_load=loads, ul_load=loads, connected=users * len(loads), now=now)
 
 
 @lru_cache(maxsize=256)
