@@ -25,7 +25,9 @@ def test_the_guide(tmp_path, start_xapp, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/going-live.md").read_text(), re.DOTALL))
     blocks = blocks.replace("\\\n", "").replace("8080", str(free_port())).replace("8091", str(free_port()))
-    site, calibrate, replay, serve, ran, shadow, live = (shlex.split(line)[1:] for line in blocks.splitlines())
+    site, calibrate, replay, serve, ran, shadow, live = (
+        shlex.split(line)[1:] for line in blocks.splitlines()
+    )
     cran_xapp(*site)
     cran_xapp(*calibrate)
     assert 15 < float(re.search(r"kWh \((\S+)%\)", cran_xapp(*replay).stdout)[1]) < 35

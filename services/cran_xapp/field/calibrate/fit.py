@@ -46,7 +46,9 @@ def calibrate(
     traffic = np.where(
         counted, history.users, history.load * np.nan_to_num(users / means.load, nan=USERS_PER_LOAD)
     )
-    profile = fit_profile(history, traffic, site.carrier_of, time_zone, (PAPER if site.follows_paper else CALIBRATED).user_gain)
+    profile = fit_profile(
+        history, traffic, site.carrier_of, time_zone, (PAPER if site.follows_paper else CALIBRATED).user_gain
+    )
     cells["spread"] = profile.spread
     table, weights, suggestions = csr_array((0, len(site.rus))), np.empty(0), []
     if reports is not None:
