@@ -21,7 +21,7 @@ from cran_xapp.ran.radio import (
     touch_all,
 )
 from cran_xapp.ran.score import Goal, Kpis, meets_sla, score, weighs_service
-from cran_xapp.ran.service import SERVING, uplink_load
+from cran_xapp.ran.service import SERVING, power_w, uplink_load
 from cran_xapp.ran.worklist import members
 from cran_xapp.twin.coverage import AS_MODELLED, WITH_MARGIN, Cover, count_on, new_cover
 from cran_xapp.twin.fit import ROUNDS, Fit, Reading, fit_twin
@@ -148,7 +148,7 @@ def _doubts(tuning: Record, usual: Usual, reading: Reading, belief: Singles) -> 
         if reading.coming_at >= 0 and own.spread >= 0:
             off = own.spread**2 / max(usual_users(usual.users_by_time, reading.coming_at, ru), 1.0)
             beyond = min(max(off - 1 / belief[OWN_USERS, ru], 0.0), 1.0)
-            doubt.drift_squared = tuning.profile_drift**2 + tuning.spread_weight * beyond
+            doubt.drift_squared = tuning.spread_weight * beyond
         doubt.drift_squared += reading.age_epochs * tuning.late_drift**2
         doubt.moved = tuning.surveyed_doubt if own.surveyed else tuning.moved_doubt
         doubt.unrest = belief[UNREST, ru]
@@ -405,3 +405,11 @@ def appraise(
     for ru in range(packed[0].n_rus):
         busiest = max(busiest, higher_load(packed[0], bench.trial, ru))
     return verdict, busiest, not uncovers(bench)
+
+
+@entry
+def cell_power(box: Box, powers_w: Floats) -> None:
+    """Fills in what each RU draws in the kept configuration."""
+    packed, _, bench = box.content
+    for ru in range(len(powers_w)):
+        powers_w[ru] = power_w(packed[0], _mode(bench, KEPT), ru, bench.fit.air.cells[ru])
