@@ -48,7 +48,8 @@ def main():
         results[:, at, seed] = [figures(site, policy, guard, worlds, yardsticks) for guard in (True, False)]
     for label, own in zip(("guarded", "no guard"), results, strict=True):
         for gamma, (capture, misses, overruled) in zip(gammas, own.mean(axis=1), strict=True):
-            print(f"{label}, discount {gamma}: capture {capture:.1%}, misses {misses:.1%}, overruled {overruled:.1%}")
+            shares = f"capture {capture:.1%}, misses {misses:.1%}, overruled {overruled:.1%}"
+            print(f"{label}, discount {gamma}: {shares}")
         low, high = 100 * np.array(stats.ttest_rel(own[0, :, 0], own[1, :, 0]).confidence_interval())
         print(f"{label}: the discount adds {low:.1f} to {high:.1f} points of capture (95% interval)")
 

@@ -32,7 +32,9 @@ def town(seed):
 def mean_scores(paths, cases):
     """Each site counts the same."""
     by_site = [
-        score_policies(site, {path.stem: load_model(path, [site]).policies[site.name] for path in paths}, worlds)
+        score_policies(
+            site, {path.stem: load_model(path, [site]).policies[site.name] for path in paths}, worlds
+        )
         for site, worlds in cases
     ]
     means = {}

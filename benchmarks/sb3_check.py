@@ -1,7 +1,7 @@
 """An outside check: Stable-Baselines3's PPO and ours, on equal terms. Needs `pip install stable-baselines3`.
 
-Both train from nothing on the reference site, with the same features, rewards, discount and number of samples,
-and two hidden layers of 64. Both get the shipped PPO's knobs, are exported, and are scored on the same days.
+Both train from nothing on the reference site, with the same features, rewards, discount and number of
+samples, and two hidden layers of 64. Both get the shipped PPO's knobs, and are scored on the same days.
 """
 
 import argparse

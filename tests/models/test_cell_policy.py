@@ -104,7 +104,9 @@ def test_a_sleep_that_the_guard_refused_is_not_proposed_again_at_once():
 
 
 def test_the_order_of_the_cells_changes_no_decision():
-    controllers = [Catalog([sectored.site(rus=sectored.cells()[::step])]).controller(None) for step in (1, -1)]
+    controllers = [
+        Catalog([sectored.site(rus=sectored.cells()[::step])]).controller(None) for step in (1, -1)
+    ]
     for name in ALGORITHMS:
         one, other = (decide(sectored.night(each, _1a_low=0.4), each, policy=name) for each in controllers)
         assert (one["policy"], one["sleep"]) == (name, other["sleep"][::-1])
@@ -121,5 +123,8 @@ def test_one_file_serves_a_site_of_any_size(n_rus):
 
 def test_a_batch_decides_as_single_requests_do():
     controller = Catalog([reference_site()], guard=False).controller(None)
-    requests = [DecideRequest(ru_load=each["ru_load"], connected=float(each["connected"]), policy="morl") for each in (BUSY, QUIET)]
+    requests = [
+        DecideRequest(ru_load=each["ru_load"], connected=float(each["connected"]), policy="morl")
+        for each in (BUSY, QUIET)
+    ]
     assert controller.decide_many(requests) == [controller.decide(request) for request in requests]

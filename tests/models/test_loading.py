@@ -173,7 +173,9 @@ def test_weights_beside_a_model_come_from_its_own_folder(tmp_path, monkeypatch):
     for folder, action in (("models", 39), ("working", 0)):
         (tmp_path / folder).mkdir()
         constant_model(path := tmp_path / folder / "mine.onnx", action)
-        onnx.save(onnx.load(path), path, save_as_external_data=True, location="mine.onnx.data", size_threshold=0)
+        onnx.save(
+            onnx.load(path), path, save_as_external_data=True, location="mine.onnx.data", size_threshold=0
+        )
     monkeypatch.chdir(tmp_path / "working")
     controller = Catalog([reference_site()], Path("../models"), guard=False).controller(None)
     assert controller.decide(DecideRequest(**QUIET, policy="mine"))["config"]["split"] == "7.2"

@@ -41,7 +41,12 @@ def test_it_is_the_simulator_with_its_wake_delay_and_switching_energy():
         step = loop.step(snapshot)
         action = [*(ru_id in step.reply["config"]["asleep"] for ru_id in site.ru_ids), 1, 3, 3]
         _, reward, terminated, truncated, info = env.step(np.array(action))
-        assert (reward, info["config"], terminated, truncated) == (step.outcome.score, step.config, False, epoch == 4)
+        assert (reward, info["config"], terminated, truncated) == (
+            step.outcome.score,
+            step.config,
+            False,
+            epoch == 4,
+        )
         assert (5 in info["config"].asleep) == (epoch <= 2)
 
 

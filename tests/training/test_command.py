@@ -47,7 +47,9 @@ def test_adapts_all_four_to_a_site_and_its_trace(tmp_path):
         assert {"capture_no_guard", "avoidable_misses_no_guard", "overruled"} <= set(own)
         assert own["energy_saved"] == pytest.approx(shipped["energy_saved"], abs=0.1)
     controller = Catalog([reference_site()], tmp_path / "trained", False).controller(None)
-    assert controller.decide(DecideRequest(ru_load=[0.2] * 10, connected=5.0, policy="ppo"))["policy"] == "ppo"
+    assert (
+        controller.decide(DecideRequest(ru_load=[0.2] * 10, connected=5.0, policy="ppo"))["policy"] == "ppo"
+    )
 
 
 def test_keeps_a_model_unless_forced_and_repeats_it_byte_for_byte(tmp_path):
@@ -89,5 +91,3 @@ def test_without_torch_it_says_how_to_get_it(tmp_path):
     done = train("ppo", cwd=tmp_path, code="import sys; sys.modules['torch'] = None")
     assert done.returncode == 2
     assert "pip install 'cran-xapp[train]'" in done.stderr
-
-

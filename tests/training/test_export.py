@@ -16,7 +16,10 @@ def test_a_shipped_graph_agrees_with_its_stored_weights_for_any_number_of_cells(
     path, contract = shipped_dir() / f"{algorithm}.onnx", CellContract(preferences=algorithm == "morl")
     graph, trained = Graph(path), Trained(shipped_model(algorithm), contract, {})
     for counts in ((1, 1), (3, 1), (5000, 7)):
-        rows = [np.random.default_rng(0).random(shape, "f4") for shape in zip(counts, contract.widths, strict=True)]
+        rows = [
+            np.random.default_rng(0).random(shape, "f4")
+            for shape in zip(counts, contract.widths, strict=True)
+        ]
         for ours, theirs in zip(graph(*rows), trained.outputs(*rows), strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-3)
     assert b".py" not in path.read_bytes()
@@ -38,6 +41,8 @@ def test_a_seed_repeats_and_another_differs():
 
 
 def test_a_module_that_does_not_fit_gets_one_line(tmp_path):
-    with pytest.raises(InputError, match=r"^cannot export the module for inputs of \[any number, \d+\] and .*$"):
+    with pytest.raises(
+        InputError, match=r"^cannot export the module for inputs of \[any number, \d+\] and .*$"
+    ):
         save_model(torch.nn.Linear(3, 2), CellContract(), tmp_path / "mine.onnx")
     assert not list(tmp_path.iterdir())

@@ -18,7 +18,7 @@ from cran_xapp.twin.twin import Belief
 VERSION = 3
 NEVER = -math.inf
 
-# A state is the base64 of a checksum, this head, 2 lists of RUs, the switches, the notes and the belief's cells.
+# A state is the base64 of a checksum, this head, two lists of RUs, the switches, the notes and the belief.
 _HEAD = struct.Struct("<Bdd?ddddHHHI")
 _SWITCH = struct.Struct("<Hdf")
 _CHECKSUM_BYTES = 4
@@ -81,7 +81,9 @@ class MemoryCodec:
         belief = Belief(demand, variance, packed[notes_at + n_notes :])
         split: SplitName = "7.2" if split72 else "2"
         asleep, well_used = frozenset(rus[:n_asleep]), frozenset(rus[n_asleep:])
-        return Memory(decided_s, measured_s, split, tdd_dl, knobs_s, asleep, well_used, switches, belief, notes)
+        return Memory(
+            decided_s, measured_s, split, tdd_dl, knobs_s, asleep, well_used, switches, belief, notes
+        )
 
     def _checksum(self, packed: bytes) -> bytes:
         return zlib.crc32(packed, self._site_tag).to_bytes(_CHECKSUM_BYTES)

@@ -1,4 +1,4 @@
-"""The Gymnasium environments, the four learners and ONNX export. Importing this registers the environments."""
+"""The Gymnasium environments, the learners and ONNX export. Importing this registers the environments."""
 
 import gymnasium
 

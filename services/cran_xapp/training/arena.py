@@ -58,8 +58,8 @@ class Arena:
     def step(self, actions: Sequence[Tensor]) -> list[Feedback]:
         """Takes 1 for each cell that wishes to sleep, and each site's knobs as an index into their levels.
 
-        Of the cells that would switch together with a neighbour, one is drawn, and the others wait. A cell that
-        waits, or that the sleep rule holds, is judged as if it had switched, and its episode is cut there.
+        Of the cells that would switch together with a neighbour, one is drawn, and the others wait. A cell
+        that waits, or that the sleep rule holds, is judged as if it had switched, and its episode is cut there.
         """
         wishes, levels = actions[0].numpy().astype(np.bool_), self.contract.levels
         picks = np.zeros((len(self._runs), len(levels)), np.intp)
@@ -84,7 +84,9 @@ class Arena:
         waited = np.concatenate(ordered) != wishes
         _as_if_switched(after[0].numpy(), waited, wishes[waited])
         return [
-            _feedback(np.concatenate(cell_parts), shares.repeat(counts, 0), after[0], ended.repeat(counts) | waited),
+            _feedback(
+                np.concatenate(cell_parts), shares.repeat(counts, 0), after[0], ended.repeat(counts) | waited
+            ),
             _feedback(np.array(knob_parts)[self._tuned], shares[self._tuned], after[1], ended[self._tuned]),
         ]
 

@@ -107,7 +107,11 @@ def generated_town(rng: Generator, grid: tuple[int, int] | None = None) -> Site:
                 rus.append(
                     antenna
                     | {"id": f"{sector['id']}-{band}", "carrier": f"b{band}", "tx_power_dbm": _BANDS[band][2]}
-                    | {"idle_w": watts, "sleep_w": sleep_share[at] * watts, "full_load_w": full_share[at] * watts}
+                    | {
+                        "idle_w": watts,
+                        "sleep_w": sleep_share[at] * watts,
+                        "full_load_w": full_share[at] * watts,
+                    }
                 )
     data |= {"carriers": carriers, "rus": rus, "area_m": [stretch * side for side in data["area_m"]]}
     data |= {"sla": {"harm_penalty": _log_uniform(rng, 20, 60)}, "time_zone": None}
@@ -122,7 +126,9 @@ def town_run(site: Site, rng: Generator, epochs: int = EPISODE_EPOCHS) -> tuple[
     places_m = np.clip(site.positions_m + shift_m, *site.bounds_m).tolist()
     demand_mbps = _log_uniform(rng, 0.2, 1.2)
     truth = site.model_dump(exclude={"rus"}) | {
-        "rus": [ru.model_copy(update={"x_m": x, "y_m": y}) for ru, (x, y) in zip(site.rus, places_m, strict=True)]
+        "rus": [
+            ru.model_copy(update={"x_m": x, "y_m": y}) for ru, (x, y) in zip(site.rus, places_m, strict=True)
+        ]
     }
     for carrier in truth["carriers"].values():
         carrier["reach_dbm"] += rng.uniform(-10, 6)
@@ -146,7 +152,9 @@ def town_run(site: Site, rng: Generator, epochs: int = EPISODE_EPOCHS) -> tuple[
 def _sector_loads(site: Site, epochs: int, rng: Generator) -> np.ndarray:
     """Each sector has its own size, busy hour and depth of night, and its traffic wanders and surges."""
     sectors, own = np.unique([sector[0] for sector in site.layout.sector], return_inverse=True)
-    days = rng.random() + np.arange(epochs)[:, None] * site.epoch_s / DAY_S + rng.normal(0, 0.06, len(sectors))
+    days = (
+        rng.random() + np.arange(epochs)[:, None] * site.epoch_s / DAY_S + rng.normal(0, 0.06, len(sectors))
+    )
     night = np.clip(rng.uniform(0.05, 0.35) * rng.lognormal(0, 0.4, len(sectors)), 0, 1)
     load = night + (1 - night) * np.abs(np.sin(math.pi * days)) ** rng.uniform(1.2, 3)
     kept, noise = rng.uniform(0.4, 0.9), rng.standard_normal((epochs, len(sectors)))
@@ -165,7 +173,10 @@ def generated_omni(rng: Generator) -> Site:
     data: dict[str, Any] = {
         "name": site.name,
         "area_m": (stretch * site.bounds_m[1]).tolist(),
-        "rus": [{"id": ru.id, "mast": ru.id, "x_m": x, "y_m": y} for ru, (x, y) in zip(site.rus, (stretch * site.positions_m).tolist(), strict=True)],
+        "rus": [
+            {"id": ru.id, "mast": ru.id, "x_m": x, "y_m": y}
+            for ru, (x, y) in zip(site.rus, (stretch * site.positions_m).tolist(), strict=True)
+        ],
     }
     if rng.random() < 0.2:
         radio = site.radio.model_dump(include={"tx_power_dbm", "carrier_ghz", "bandwidth_mhz"})

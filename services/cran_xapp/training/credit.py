@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from cran_xapp.ran.jit import entry, inner
 from cran_xapp.ran.exact import Rig, kpis_of, new_rig, solve
+from cran_xapp.ran.jit import entry, inner
 from cran_xapp.ran.links import Links
 from cran_xapp.ran.model import CONGESTED_LOAD, Flags, Floats, Model, PackedModel
 from cran_xapp.ran.radio import Mode
@@ -20,7 +20,7 @@ from cran_xapp.ran.score import Goal, Kpis, meets_sla, objectives, sla_penalty
 N_OBJECTIVES = 4
 PENALTY, MISSED, HARM = range(N_OBJECTIVES, N_OBJECTIVES + 3)
 # Harm is rare and comes a whole cell at a time. Counting a near miss in part shows the same risk far sooner.
-LOAD_BLUR = 0.02
+LOAD_BLUR = 0.03
 
 
 @inner

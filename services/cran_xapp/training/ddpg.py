@@ -77,7 +77,9 @@ class Network(nn.Module):
         with torch.no_grad():
             steps = self.critic(observation)[:, 1 + self._n_choices :].diff()
         within_branch = (self.branch[1:] * self.branch[:-1]).sum(-1)
-        way = (functional.linear(proposal, self.branch[1:]) - self.place[:-1]) / self.place.diff().clamp(min=1e-6)
+        way = (functional.linear(proposal, self.branch[1:]) - self.place[:-1]) / self.place.diff().clamp(
+            min=1e-6
+        )
         rise: Tensor = (within_branch * steps * way.clamp(0, 1)).sum(-1)
         return rise
 

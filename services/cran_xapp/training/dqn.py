@@ -69,7 +69,9 @@ class Agent:
     def learn(self, feedback: Feedback, progress: float) -> None:
         network, settings, replay = self.network, self._settings, self._replay
         replay.add(*self._taken, feedback.reward, feedback.after)
-        for rows, importance in replay.draw(settings.updates, settings.batch, fade(*settings.beta, 2 * progress)):
+        for rows, importance in replay.draw(
+            settings.updates, settings.batch, fade(*settings.beta, 2 * progress)
+        ):
             observation, picks, reward, after = replay[rows]
             with torch.no_grad():  # equation 9
                 best = network.heads.best(network.scores(after))

@@ -23,7 +23,9 @@ STORED = "stored."
 AnyContract = Contract | CellContract
 
 
-def to_onnx(network: torch.nn.Module, contract: AnyContract, training: Mapping[str, Any] | None = None) -> bytes:
+def to_onnx(
+    network: torch.nn.Module, contract: AnyContract, training: Mapping[str, Any] | None = None
+) -> bytes:
     """docs/training.md says what the module takes and gives, for each kind of contract."""
     if type(network).__module__.startswith("stable_baselines3."):
         raise InputError("this policy samples its actions; save it with cran_xapp.training.sb3.save_policy")

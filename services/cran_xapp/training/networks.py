@@ -100,7 +100,7 @@ class GridModel(nn.Module):
 
 
 class CellModel(nn.Module):
-    """A format 2 model, from two networks that give `scores`: for wake and sleep, and for the knobs' levels."""
+    """A format 2 model, from two networks that give `scores`: for wake and sleep, and for the knobs."""
 
     to_urge: Tensor
 

@@ -26,7 +26,7 @@ MISS_COST = 4.0
 SWITCH_COST = 0.3  # in sleeps too, beyond the scenario's energy: a switch disturbs the cell's users
 # Harm comes in rare lumps, a hundred times a sleep's worth. At its full price, a learner that cannot tell
 # which sleep will cause one forgoes most of them. So it counts in part, and past the knee by its logarithm.
-HARM_SHARE, HARM_KNEE = 0.3, 10.0
+HARM_SHARE, HARM_KNEE = 0.4, 5.0
 
 
 def softened(size: Floats, knee: float) -> Floats:
@@ -99,7 +99,9 @@ class Playthrough:
             return Config(*chosen), np.zeros(N_OBJECTIVES + 1)
         asleep = frozenset(self._seen_asleep.nonzero()[0].tolist())
         radios = [Config(*each, asleep) for each in options[:: len(limits.mec_fractions)]]
-        priced = survey(self.world.network, snapshot.links, radios, limits.mec_fractions, snapshot.demand_scale)
+        priced = survey(
+            self.world.network, snapshot.links, radios, limits.mec_fractions, snapshot.demand_scale
+        )
         penalty = priced.score - priced.objectives @ self.world.site.weights.shares()
         penalty -= self.plan.tables.sleep_worth * MISS_COST * ~priced.sla_met
         parts = np.column_stack([priced.objectives, penalty])

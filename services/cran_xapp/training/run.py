@@ -73,7 +73,12 @@ def train(
             cells, knobs = shipped.cells, shipped.knobs if contract.levels == USUAL_LEVELS else knobs
         agents = [TRAINERS[algorithm].Agent(network, settings) for network in (cells, knobs)]
         _practise(agents, Arena(courses, contract, seed), settings.steps, ADAPT_FROM * adapt, on_step)
-    training: dict[str, Any] = {"algorithm": algorithm, "seed": seed, "steps": settings.steps, "gamma": settings.gamma}
+    training: dict[str, Any] = {
+        "algorithm": algorithm,
+        "seed": seed,
+        "steps": settings.steps,
+        "gamma": settings.gamma,
+    }
     training["adapted"] = adapt
     return Trained(CellModel(cells, knobs).eval(), contract, training)
 

@@ -62,7 +62,9 @@ class CellVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         setattr(self, attr_name, value)
 
-    def env_method(self, method_name: str, *method_args: Any, indices: Any = None, **method_kwargs: Any) -> Any:
+    def env_method(
+        self, method_name: str, *method_args: Any, indices: Any = None, **method_kwargs: Any
+    ) -> Any:
         raise NotImplementedError("the cells are not separate environments")
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
@@ -95,7 +97,9 @@ class _Scores(nn.Module):
         self.register_buffer("deviation", torch.tensor(variance).sqrt().float())
 
     def scores(self, observation: Tensor) -> Tensor:
-        scores: Tensor = self.layers(((observation - self.mean) / self.deviation).clamp(-self._clip, self._clip))
+        scores: Tensor = self.layers(
+            ((observation - self.mean) / self.deviation).clamp(-self._clip, self._clip)
+        )
         return scores
 
     forward = scores

@@ -76,7 +76,8 @@ def score_policies(site: Site, policies: Mapping[str, Policy], worlds: Sequence[
         own, bare, seen = summarise(runs, name), summarise(runs, f"{name} unguarded"), watched.get(name)
         scores[name] = Scores(
             own.capture, own.avoidable_misses, own.energy_saved, own.harmed_share, own.overruled,
-            seen.changed / seen.ordered if seen and seen.ordered else None, bare.capture, bare.avoidable_misses,
+            seen.changed / seen.ordered if seen and seen.ordered else None,
+            bare.capture, bare.avoidable_misses,
         )  # fmt: skip
     return scores
 

@@ -49,7 +49,9 @@ class Job:
 
     def train(self, algorithm: str, settings: Budget, on_step: OnStep) -> Trained:
         if self.paper:
-            return train_as_paper(algorithm, self.site or reference_site(), settings, self.seed, None, on_step)
+            return train_as_paper(
+                algorithm, self.site or reference_site(), settings, self.seed, None, on_step
+            )
         return train(algorithm, self.courses, settings, self.seed, self.adapt, on_step)
 
 
@@ -100,7 +102,9 @@ def _train_with_progress(algorithm: str, job: Job, notes: Console) -> Trained:
                 if not notes.is_terminal:
                     notes.print(status)
 
-        where = f"site {job.site.name}" if job.site else "the reference site" if job.paper else "generated sites"
+        where = (
+            f"site {job.site.name}" if job.site else "the reference site" if job.paper else "generated sites"
+        )
         notes.print(f"{'Adapting' if job.adapt else 'Training'} {algorithm} on {where} with seed {job.seed}")
         return job.train(algorithm, settings, on_step)
 

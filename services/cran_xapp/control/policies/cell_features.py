@@ -9,7 +9,13 @@ import numpy as np
 from cran_xapp.control.bounds import guarded_bounds
 from cran_xapp.control.intent import NO_INTENT
 from cran_xapp.control.policies import cell_rows, cell_traffic
-from cran_xapp.control.policies.cell_rows import BARRED, CELL_FEATURES, MEASURED_ASLEEP, PLANNED_ASLEEP, POOLED_FEATURES
+from cran_xapp.control.policies.cell_rows import (
+    BARRED,
+    CELL_FEATURES,
+    MEASURED_ASLEEP,
+    PLANNED_ASLEEP,
+    POOLED_FEATURES,
+)
 from cran_xapp.control.policies.cell_turns import take_turns
 from cran_xapp.control.policies.heirs import heirs_of
 from cran_xapp.control.situation import Situation
@@ -20,7 +26,15 @@ from cran_xapp.ran.settings import Weights
 from cran_xapp.twin.twin import QUARTER_S, Twin
 
 _SETTINGS = ("small", "has_sla", "p95_target", "fronthaul_room")
-_STATE = ("users_per_cell", "airtime_over_model", "compute_load", "harm_price", "split72", "tdd_dl", "has_notes")
+_STATE = (
+    "users_per_cell",
+    "airtime_over_model",
+    "compute_load",
+    "harm_price",
+    "split72",
+    "tdd_dl",
+    "has_notes",
+)
 _WEIGHTS = tuple(f"weights.{name}" for name in Weights.model_fields)
 # The share of a change in a cell's counters that is believed in a quarter of an hour.
 GAIN = 0.35
@@ -29,7 +43,11 @@ REST_EPOCHS = 4
 # The notes have one more row: the decisions for which a cell still rests, or -1 if its sleep was proposed.
 _REST = len(cell_traffic.FIRST_NOTES)
 _FIRST, _LEAST, _MOST = np.array(
-    [(*cell_traffic.FIRST_NOTES, 0), (*cell_traffic.LEAST_NOTES, -1), (*cell_traffic.MOST_NOTES, REST_EPOCHS)],
+    [
+        (*cell_traffic.FIRST_NOTES, 0),
+        (*cell_traffic.LEAST_NOTES, -1),
+        (*cell_traffic.MOST_NOTES, REST_EPOCHS),
+    ],
     np.float16,
 )[..., None]
 
@@ -74,7 +92,9 @@ class CellTables:
         self._compute_load = site.traffic.tasks_per_s / site.latency.mec_tasks_per_ru_s
         self._harm_price = goal.harm_price / self.sleep_worth / n_rus
 
-    def site_row(self, situation: Situation, over_model: float, has_notes: bool, preferences: bool) -> Singles:
+    def site_row(
+        self, situation: Situation, over_model: float, has_notes: bool, preferences: bool
+    ) -> Singles:
         """With the pooled features still to be filled in."""
         per_cell, current = situation.connected / len(self.fixed), situation.current
         state = (
@@ -126,7 +146,10 @@ class Plan:
         self._takers = np.empty((n_rus, cell_rows.TAKERS), np.int32)
         # The paper scores a decision on the users that it measured, so there the past adds nothing.
         recalled = None if situation.site.follows_paper else self.tables.recall(situation)
-        self._situation, self._notes = situation, self.tables.first_notes.copy() if recalled is None else recalled
+        self._situation, self._notes = (
+            situation,
+            self.tables.first_notes.copy() if recalled is None else recalled,
+        )
         if recalled is not None:
             self._rest(recalled[_REST])
         over_model = self._estimate(situation, 1.0 if recalled is None else GAIN)
@@ -143,12 +166,18 @@ class Plan:
         tables, site, n_points = self.tables, situation.site, len(self.tables.heirs.points)
         counters = np.array([situation.ru_load, situation.ru_users or [math.nan] * len(site.rus)], float)
         if situation.ul_load:
-            counters[cell_traffic.LOAD] = np.fmax(counters[cell_traffic.LOAD], np.array(situation.ul_load, float))
+            counters[cell_traffic.LOAD] = np.fmax(
+                counters[cell_traffic.LOAD], np.array(situation.ul_load, float)
+            )
         gain = 1 - (1 - quarter_gain) ** max(situation.epoch_s / QUARTER_S, 1)
-        self._traffic = np.zeros(len(site.rus), cell_traffic.TRAFFIC), np.empty(n_points, "i4"), np.empty(n_points, "f4")
+        self._traffic = (
+            np.zeros(len(site.rus), cell_traffic.TRAFFIC),
+            np.empty(n_points, "i4"),
+            np.empty(n_points, "f4"),
+        )
         return cell_traffic.estimate(
-            *tables.heirs, site.carrier_of, counters, situation.connected, self._states[MEASURED_ASLEEP], gain,
-            self._notes, *self._traffic,
+            *tables.heirs, site.carrier_of, counters, situation.connected, self._states[MEASURED_ASLEEP],
+            gain, self._notes, *self._traffic,
         )  # fmt: skip
 
     @property
@@ -174,4 +203,6 @@ class Plan:
     def take_turns(self, urge: Singles) -> bool:
         """One round of switches, after `observe`. Returns whether a cell is still waiting for its turn."""
         tables, room = self.tables, self._room - int(np.count_nonzero(self._states[PLANNED_ASLEEP]))
-        return take_turns(urge, tables.fixed, self._takers, *tables.site.sleep_rule.tie_table, room, self._states)
+        return take_turns(
+            urge, tables.fixed, self._takers, *tables.site.sleep_rule.tie_table, room, self._states
+        )

@@ -75,12 +75,20 @@ def describe(
     loads, top_load, n_asleep, per_cell = 0.0, 0.0, 0, max(all_users, 1.0) / n_rus
     for ru, cell in enumerate(cells):
         own = fixed[ru].carrier
-        counts[own], sleepers[own], crowds[own] = counts[own] + 1, sleepers[own] + asleep[ru], crowds[own] + cell.users
+        counts[own], sleepers[own], crowds[own] = (
+            counts[own] + 1,
+            sleepers[own] + asleep[ru],
+            crowds[own] + cell.users,
+        )
         loads, top_load, n_asleep = loads + cell.load, max(top_load, cell.load), n_asleep + asleep[ru]
     site[0] = _squash(loads / max(n_rus - n_asleep, 1), 0.3)
     # In a city some cell is always full, which says nothing about the rest.
     site[1] = _squash(top_load, 0.8) * min(16 / n_rus, 1.0)
-    site[2], site[3], site[4] = n_asleep / n_rus, _squash(lost / all_users, 0.02), _squash(weak / all_users, 0.15)
+    site[2], site[3], site[4] = (
+        n_asleep / n_rus,
+        _squash(lost / all_users, 0.02),
+        _squash(weak / all_users, 0.15),
+    )
     # An SLA is a share of the site's users, but harm has its price however large the site is.
     site_users = per_cell * min(n_rus, 32)
     values = np.empty(_N_CELL, np.float32)
@@ -89,10 +97,22 @@ def describe(
         own = fixed[ru].carrier
         row.planned_asleep, row.measured_asleep = asleep[ru], states[MEASURED_ASLEEP, ru]
         row.measured_load, row.load = _squash(traffic[ru].seen_load, 0.25), _squash(cell.awake_load, 0.25)
-        row.users, row.share_of_mean_users = _squash(cell.awake_users, 15.0), _squash(cell.awake_users, per_cell)
-        row.sleep_saving, row.lost_share = _squash(fixed[ru].saving, 1.0), _squash(cell.lost / max(cell.awake_users, 1e-6), 0.05)
-        row.lost_of_site, row.weak_of_site = _squash(cell.lost, 0.01 * site_users), _squash(cell.weak, 0.05 * site_users)
-        row.carrier_asleep, row.carrier_users = sleepers[own] / counts[own], _squash(crowds[own] / counts[own], per_cell)
+        row.users, row.share_of_mean_users = (
+            _squash(cell.awake_users, 15.0),
+            _squash(cell.awake_users, per_cell),
+        )
+        row.sleep_saving, row.lost_share = (
+            _squash(fixed[ru].saving, 1.0),
+            _squash(cell.lost / max(cell.awake_users, 1e-6), 0.05),
+        )
+        row.lost_of_site, row.weak_of_site = (
+            _squash(cell.lost, 0.01 * site_users),
+            _squash(cell.weak, 0.05 * site_users),
+        )
+        row.carrier_asleep, row.carrier_users = (
+            sleepers[own] / counts[own],
+            _squash(crowds[own] / counts[own], per_cell),
+        )
         _describe_takers(cells, traffic, fixed, ru, asleep[ru], per_cell, takers[ru], row)
         _describe_around(cells, traffic, fixed[ru], asleep, cell.awake_users, row)
         for at in range(features.shape[1]):
@@ -101,7 +121,13 @@ def describe(
 
 @inner
 def _follow_plan(
-    ranked: Records, traffic: Records, server: Ints, users: Singles, asleep: Flags, cells: Records, takers: Ints
+    ranked: Records,
+    traffic: Records,
+    server: Ints,
+    users: Singles,
+    asleep: Flags,
+    cells: Records,
+    takers: Ints,
 ) -> tuple[float, float, float]:
     """Returns the site's users, and those of them with no coverage and with a weak signal."""
     all_users, lost, weak = 1e-3, 0.0, 0.0
@@ -182,13 +208,19 @@ def _describe_takers(
             more_load, more_users = cells[other].load if asleep else load + taken_load, users + taken_users
             doubt, more_doubt = _doubt(load, users, seen.unrest), _doubt(more_load, more_users, seen.unrest)
             likely += _congested(more_load, more_users, more_doubt) - _congested(load, users, doubt)
-            possible += _congested(more_load, more_users, more_doubt + 0.15) - _congested(load, users, doubt + 0.15)
+            possible += _congested(more_load, more_users, more_doubt + 0.15) - _congested(
+                load, users, doubt + 0.15
+            )
             moved, watts = moved + taken_load, watts - fixed[other].full_load_watts * taken_load
             same += taken_users * (fixed[other].carrier == fixed[ru].carrier)
             if taken_users < _MINOR_SHARE * own_users:
                 takers[at] = -1
             elif more_load > fullest:
-                fullest, row.taker_load, row.taker_load_asleep = more_load, _squash(load, 0.5), _squash(more_load, 0.5)
+                fullest, row.taker_load, row.taker_load_asleep = (
+                    more_load,
+                    _squash(load, 0.5),
+                    _squash(more_load, 0.5),
+                )
                 row.taker_users, row.taker_doubt = _squash(more_users, 25.0), _squash(more_doubt, 0.2)
                 row.taker_surprise = _squash(seen.seen_load - seen.load, 0.1)
     row.traffic_watts, row.moved_load = 0.5 + 0.5 * watts / (1 + abs(watts)), _squash(moved, 0.2)

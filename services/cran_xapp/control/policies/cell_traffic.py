@@ -149,8 +149,10 @@ def _blend(connected: float, gain: float, notes: Singles, cells: Records) -> Non
             if cell.seen_users > 0:
                 believed = gain * min(cell.seen_users / _CELL_USERS, 1.0)
                 dearness += believed * (cell.seen_load / (cell.seen_users * airtime) - dearness)
-            cell.load = cell.users * airtime * dearness if cell.seen_users > 0 else max(
-                cell.users * airtime * dearness, cell.seen_load
+            cell.load = (
+                cell.users * airtime * dearness
+                if cell.seen_users > 0
+                else max(cell.users * airtime * dearness, cell.seen_load)
             )
             notes[DEARNESS, ru] = min(max(dearness, LEAST_NOTES[DEARNESS]), MOST_NOTES[DEARNESS])
         cell.scale, cell.unrest = cell.scale * notes[DEARNESS, ru], notes[UNREST, ru]

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from cran_xapp.control.controller import BUILT_IN, GUARD
 from cran_xapp.control.policies import ProposalError
 from cran_xapp.control.policies.cell_policy import CellPolicy
-from cran_xapp.control.policies.contract import CellContract, CellMetadata, Contract, Metadata, ModelError, read_metadata
+from cran_xapp.control.policies.contract import (
+    CellContract,
+    CellMetadata,
+    Contract,
+    Metadata,
+    ModelError,
+    read_metadata,
+)
 from cran_xapp.control.policies.learned import LearnedPolicy
 from cran_xapp.errors import InputError, listed
 from cran_xapp.ran.model import Singles
@@ -169,7 +176,9 @@ def load_model(path: Path, sites: Sequence[Site], shipped: bool = False) -> Mode
     return model
 
 
-def _policies(graph: Graph, metadata: Metadata | CellMetadata, sites: Sequence[Site]) -> dict[str, ModelPolicy]:
+def _policies(
+    graph: Graph, metadata: Metadata | CellMetadata, sites: Sequence[Site]
+) -> dict[str, ModelPolicy]:
     if isinstance(metadata, CellMetadata):
         graph.check_cells(any_site := metadata.contract())
         return {site.name: CellPolicy(any_site, site, graph) for site in sites}
