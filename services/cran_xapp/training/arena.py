@@ -25,7 +25,7 @@ def tasks_of(contract: CellContract) -> list[Task]:
     (cell_width, site_width), (splits, *levels) = contract.widths, contract.levels
     return [
         Task(torch.ones(cell_width), (), ((0.0, 1.0),)),
-        Task(torch.ones(site_width), (len(splits),), tuple(levels)),  # type: ignore[arg-type]
+        Task(torch.ones(site_width), (len(splits),), tuple(levels)),
     ]
 
 
@@ -59,7 +59,7 @@ class Arena:
         """Takes 1 for each cell that wishes to sleep, and each site's knobs as an index into their levels.
 
         Of the cells that would switch together with a neighbour, one is drawn, and the others wait. A cell
-        that waits, or that the sleep rule holds, is judged as if it had switched, and its episode is cut there.
+        that waits, or that the sleep rule holds, is judged as if it had switched, and its episode ends.
         """
         wishes, levels = actions[0].numpy().astype(np.bool_), self.contract.levels
         picks = np.zeros((len(self._runs), len(levels)), np.intp)
@@ -69,7 +69,7 @@ class Arena:
             wished = np.zeros(len(run.observation.cells), np.bool_)
             wished[rus] = wishes[start:end]
             run.plan.take_turns((wished - np.float32(0.5)) * (1 + self._rng.random(len(wished), np.float32)))
-            knobs = levels.within(run.world.site.limits, own)
+            knobs = levels.within(run.world.site.limits, own.tolist())
             credit = run.credit(wished, knobs)
             cell_parts.append(credit.cells[rus])
             ordered.append(run.plan.asleep_flags[rus])
@@ -78,7 +78,7 @@ class Arena:
         self.mean_score = float(np.mean(scores))
         after, shares = self._observe(), np.array([run.shares for run in self._runs])
         ended = np.array([run.epochs_left == 0 for run in self._runs])
-        for at in np.flatnonzero(ended):
+        for at in np.flatnonzero(ended).tolist():
             self._runs[at] = self._start(self._courses[at])
         self.observations, counts = self._observe(), list(map(len, self._cells))
         waited = np.concatenate(ordered) != wishes

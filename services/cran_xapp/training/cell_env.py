@@ -50,13 +50,15 @@ class CellEnv(gymnasium.Env[Observation, NDArray[np.integer]]):
     ) -> None:
         self.site = site = as_site(site)
         if isinstance(scenario, Scenario):
-            scenario, settings = "day", {**scenario.model_dump(exclude_unset=True), **(settings or {})}
+            settings = {**scenario.model_dump(exclude_unset=True), **(settings or {})}
+            scenario = "day"
         self._scenario = make_scenario(scenario, settings)
         self._trace = read_trace(Path(trace), site) if isinstance(trace, Path | str) else trace
         self._controller, self.contract = Controller(site, guard=False), CellContract(Levels.of(site.limits))
         self.cell_features, self.site_features = feature_names(preferences=False)
         shapes = {"cells": (len(site.rus), len(self.cell_features)), "site": (len(self.site_features),)}
-        self.observation_space = Dict({name: Box(0, 1, shape) for name, shape in shapes.items()})
+        space: Any = Dict({name: Box(0, 1, shape) for name, shape in shapes.items()})
+        self.observation_space = space
         self.action_space = MultiDiscrete([*[2] * len(site.rus), *self.contract.levels.sizes])
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:

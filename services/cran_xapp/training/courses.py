@@ -125,7 +125,7 @@ def town_run(site: Site, rng: Generator, epochs: int = EPISODE_EPOCHS) -> tuple[
     shift_m = rng.normal(0, rng.uniform(0, 60), (len(site.rus), 2))[site.layout.mast]
     places_m = np.clip(site.positions_m + shift_m, *site.bounds_m).tolist()
     demand_mbps = _log_uniform(rng, 0.2, 1.2)
-    truth = site.model_dump(exclude={"rus"}) | {
+    truth: dict[str, Any] = site.model_dump(exclude={"rus"}) | {
         "rus": [
             ru.model_copy(update={"x_m": x, "y_m": y}) for ru, (x, y) in zip(site.rus, places_m, strict=True)
         ]
@@ -200,7 +200,7 @@ def omni_run(site: Site, rng: Generator, epochs: int = EPISODE_EPOCHS) -> tuple[
     if rng.random() < 0.25:
         settings |= {"pathloss_error_db": 4, "shadowing_error_db": 2, "demand_error": 0.4}
     scenario = Scenario(**settings)
-    return World(site, scenario, _seed(rng)), int(rng.integers(DAY_S / scenario.epoch_s))
+    return World(site, scenario, _seed(rng)), int(rng.integers(round(DAY_S / scenario.epoch_s)))
 
 
 def _mishaps(rng: Generator) -> dict[str, Any]:

@@ -31,7 +31,7 @@ HARM_SHARE, HARM_KNEE = 0.4, 5.0
 
 def softened(size: Floats, knee: float) -> Floats:
     """Past the knee, it grows only by its logarithm."""
-    return np.minimum(size, knee * (1 + np.log(np.maximum(size / knee, 1))))
+    return np.asarray(np.minimum(size, knee * (1 + np.log(np.maximum(size / knee, 1)))))
 
 
 class Credit(NamedTuple):

@@ -51,7 +51,7 @@ def settings_for(algorithm: str, paper: bool = False, adapt: bool = False, **cha
     """A change of None is none."""
     settings: Budget = TRAINERS[algorithm].PAPER if paper else TRAINERS[algorithm].Settings()
     given: dict[str, Any] = {key: value for key, value in changes.items() if value is not None}
-    return replace(settings, **({"steps": ADAPT_STEPS} if adapt else {}) | given)
+    return replace(replace(settings, steps=ADAPT_STEPS) if adapt else settings, **given)
 
 
 def train(

@@ -19,7 +19,7 @@ from cran_xapp.control.policies.cell_rows import (
 from cran_xapp.control.policies.cell_turns import take_turns
 from cran_xapp.control.policies.heirs import heirs_of
 from cran_xapp.control.situation import Situation
-from cran_xapp.ran.model import Flags, Singles
+from cran_xapp.ran.model import Flags, Ints, Records, Singles
 from cran_xapp.ran.network import flagged
 from cran_xapp.ran.score import goal_of
 from cran_xapp.ran.settings import Weights
@@ -170,7 +170,7 @@ class Plan:
                 counters[cell_traffic.LOAD], np.array(situation.ul_load, float)
             )
         gain = 1 - (1 - quarter_gain) ** max(situation.epoch_s / QUARTER_S, 1)
-        self._traffic = (
+        self._traffic: tuple[Records, Ints, Singles] = (
             np.zeros(len(site.rus), cell_traffic.TRAFFIC),
             np.empty(n_points, "i4"),
             np.empty(n_points, "f4"),

@@ -36,7 +36,7 @@ class CellPolicy:
 
     def propose_many(self, situations: Sequence[Situation]) -> list[Config | ProposalError]:
         plans = [Plan(situation, self.takes_weights) for situation in situations]
-        waiting, knob_scores = list(range(len(plans))), {}
+        waiting, knob_scores = list(range(len(plans))), dict[int, Singles]()
         for _ in range(MAX_ROUNDS):
             if waiting:
                 cells, sites = zip(*(plans[at].observe() for at in waiting), strict=True)

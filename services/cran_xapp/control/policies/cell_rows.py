@@ -69,7 +69,8 @@ def describe(
 ) -> None:
     """Fills the start of `site` with the pooled features, and each row of `features` with a cell's own and
     then all of `site`. A row of `takers` gets the cells that the cell's sleep counts on, or -1."""
-    n_rus, asleep, cells = len(fixed), states[PLANNED_ASLEEP], np.zeros(len(fixed), _PLANNED)
+    n_rus, asleep = len(fixed), states[PLANNED_ASLEEP]
+    cells: Records = np.zeros(n_rus, _PLANNED)
     all_users, lost, weak = _follow_plan(ranked, traffic, server, users, asleep, cells, takers)
     counts, sleepers, crowds = np.zeros(MAX_CARRIERS), np.zeros(MAX_CARRIERS), np.zeros(MAX_CARRIERS)
     loads, top_load, n_asleep, per_cell = 0.0, 0.0, 0, max(all_users, 1.0) / n_rus
