@@ -7,6 +7,7 @@ from gymnasium.utils.env_checker import check_env
 
 import sectored
 from cran_xapp.control.controller import Controller
+from cran_xapp.control.reply import named
 from cran_xapp.errors import InputError
 from cran_xapp.ran.site import Config
 from cran_xapp.ran.site_file import reference_site
@@ -43,11 +44,11 @@ def test_it_is_the_simulator_with_its_wake_delay_and_switching_energy():
         _, reward, terminated, truncated, info = env.step(np.array(action))
         assert (reward, info["config"], terminated, truncated) == (
             step.outcome.score,
-            step.config,
+            named(site, step.config),
             False,
             epoch == 4,
         )
-        assert (5 in info["config"].asleep) == (epoch <= 2)
+        assert ("ru-5" in info["config"]["asleep"]) == (epoch <= 2)
 
 
 def test_the_vector_reward_lies_in_its_space_and_weighs_up_to_the_score():
@@ -70,7 +71,7 @@ def test_a_trace_sets_the_users_and_the_length_and_coverage_cells_stay_awake():
     steps = [env.step(np.array([*[1] * 27, 0, 0, 0])) for _ in range(2)]
     assert [step[3] for step in steps] == [False, True]
     assert [step[4]["connected"] for step in steps] == pytest.approx([27, 7 * 27], rel=0.1)
-    assert steps[0][4]["config"].asleep == set(site.sleep_rule.candidates)
+    assert steps[0][4]["config"]["asleep"] == site.names(site.sleep_rule.candidates)
 
 
 @pytest.mark.parametrize("action", [[0] * 10, [2, *[0] * 12], [0.5] * 13, [*[0] * 12, 5]])

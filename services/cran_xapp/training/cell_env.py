@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cran_xapp.control.controller import Controller
 from cran_xapp.control.policies.cell_features import feature_names
 from cran_xapp.control.policies.contract import CellContract, Levels
+from cran_xapp.control.reply import named
 from cran_xapp.errors import InputError, quoted
 from cran_xapp.ran.model import Singles
 from cran_xapp.ran.score import objectives, sla_penalty
@@ -80,9 +81,9 @@ class CellEnv(gymnasium.Env[Observation, NDArray[np.integer]]):
             **step.outcome.kpis._asdict(),
             "sla_met": step.outcome.sla_met,
             "switches": step.switches,
-            "config": step.config,
+            "config": named(self.site, step.config),
             "objectives": np.array(objectives(step.outcome.kpis, goal)),
-            "weights": run.shares[:-1],
+            "weights": run.shares[:-1].copy(),
             "sla_penalty": sla_penalty(step.outcome.kpis, goal),
             "request": run.request,
         }
