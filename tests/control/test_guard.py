@@ -103,9 +103,9 @@ def test_split_and_tdd_stay_for_their_hold_time(after_s, tdd_dl):
 
 
 def test_a_risky_proposal_keeps_the_sleeps_that_are_safe():
-    reply = decide(BUSY | {"connected": 200}, with_policy(Fixed(1, 2, 7)), policy="own")
+    reply = decide(BUSY | {"connected": 200}, with_policy(Fixed(1, 2, 4, 7)), policy="own")
     assert (reply["policy"], reply["sla_met"], "sla_risk" in codes(reply)) == ("own", True, True)
-    assert {"ru-1"} <= set(reply["sleep"]) < {"ru-1", "ru-2", "ru-7"}
+    assert reply["sleep"] == ["ru-1", "ru-2", "ru-4"]
 
 
 def test_a_proposal_that_no_wake_mends_goes_to_pchac():

@@ -41,7 +41,7 @@ def test_two_cells_that_count_on_each_other_do_not_both_sleep():
 
 
 def test_a_sleep_shows_as_load_on_the_cell_that_takes_its_users():
-    rus = [{"id": name, "x_m": x_m, "y_m": 500} for name, x_m in (("a", 490), ("b", 510))]
+    rus = [{"id": name, "x_m": x_m, "y_m": 500} for name, x_m in (("a", 450), ("b", 550))]
     controller = Controller(make_site({"name": "pair", "extends": "reference", "rus": rus}))
     request = DecideRequest(ru_load=[0.1, 0.2], connected=[10, 20])
     plan = Plan(controller.read(request), preferences=False)
