@@ -104,11 +104,12 @@ def test_a_sleep_that_the_guard_refused_is_not_proposed_again_at_once():
 
 
 def test_the_order_of_the_cells_changes_no_decision():
-    controllers = [
-        Catalog([sectored.site(rus=sectored.cells()[::step])]).controller(None) for step in (1, -1)
-    ]
+    rus = [ru.model_dump(exclude_none=True) for ru in reference_site().rus]
+    sites = [make_site({"name": "mine", "extends": "reference", "rus": rus[::step]}) for step in (1, -1)]
+    controllers = [Catalog([site]).controller(None) for site in sites]
+    telemetry = QUIET | {"ru_load": dict(zip(sites[0].ru_ids, QUIET["ru_load"], strict=True))}
     for name in ALGORITHMS:
-        one, other = (decide(sectored.night(each, _1a_low=0.4), each, policy=name) for each in controllers)
+        one, other = (decide(telemetry, each, policy=name) for each in controllers)
         assert (one["policy"], one["sleep"]) == (name, other["sleep"][::-1])
         assert one["sleep"]
 
