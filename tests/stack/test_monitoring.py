@@ -68,7 +68,7 @@ def prometheus(xapp, agent, tmp_path_factory):
 
 
 def test_promtool_accepts_the_configuration():
-    assert "5 rules found" in promtool("check", "config", PROMETHEUS / "prometheus.yml")
+    assert "6 rules found" in promtool("check", "config", PROMETHEUS / "prometheus.yml")
 
 
 def test_each_alert_fires():
