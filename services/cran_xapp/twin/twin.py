@@ -10,11 +10,11 @@ from cran_xapp.ran.channel import snr_of_rsrp
 from cran_xapp.ran.gains import gains_by_formula, gains_from_reports
 from cran_xapp.ran.jit import Box
 from cran_xapp.ran.masts import Role
-from cran_xapp.ran.model import Floats, Singles, build_model
+from cran_xapp.ran.model import Floats, Records, Singles, build_model
 from cran_xapp.ran.network import awake_flags, flagged
 from cran_xapp.ran.score import Goal, Kpis, meets_sla
 from cran_xapp.ran.site import Config, Site
-from cran_xapp.twin import accounts, bench, search
+from cran_xapp.twin import accounts, bench, search, whatif
 from cran_xapp.twin.calibration import Calibration, load_calibration
 from cran_xapp.twin.fit import Reading
 from cran_xapp.twin.habits import habits_of
@@ -91,9 +91,8 @@ class Twin:
         )
         points = build_points(site, model[0], gains, reports, habits, self.tuning)
         usual = usual_of(site, calibration, points.surveyed)
-        self._ground = bench.open_ground(
-            bench.Ground(model, self.tuning.packed(), points, usual, float(site.pchac.miss_cost))
-        )
+        self._unboxed = bench.Ground(model, self.tuning.packed(), points, usual, float(site.pchac.miss_cost))
+        self._ground = bench.open_ground(self._unboxed)
         self._neighbours, self._first_belief = points.neighbours, NO_BELIEF
         self._guess = np.array([points.usual_users, *np.zeros((2, len(site.rus)))], np.float32)
         self._roles = np.ones((3, len(site.rus)), np.bool_)
@@ -138,6 +137,17 @@ class Twin:
             if math.isnan(sum(places))
             else (*places, about.persistence ** (ahead_s / about.interval_s))
         )
+
+    def __reduce__(self) -> tuple[type["Twin"], tuple[Site, Tuning]]:
+        """Compiled state cannot be pickled, so another process builds its own."""
+        return Twin, (self.site, self.tuning)
+
+    def retuned(self, tuning: Tuning) -> "Twin":
+        """A twin on the same test points, which are slow to make."""
+        twin = Twin.__new__(Twin)
+        vars(twin).update(vars(self))
+        twin.tuning, twin._ground = tuning, bench.open_ground(self._unboxed._replace(tuning=tuning.packed()))
+        return twin
 
     def beside(self, rus: Iterable[int]) -> set[int]:
         """The other carriers of these RUs' sectors, and the RUs that their users hear best."""
@@ -207,6 +217,13 @@ class Fitted:
             config, kpis, meets_sla(kpis, goal), verdict.value, verdict.sla_risk, busiest_load, covers_area
         )
         return self._kept
+
+    def what_if(self, config: Config, load_shift: Floats, load_variance: Floats) -> Records:
+        """A `whatif.SHOWN` for each RU."""
+        shown, awake = np.zeros(len(load_shift), whatif.SHOWN), awake_flags(len(load_shift), config.asleep)
+        knobs = config.split == "7.2", float(config.tdd_dl), float(config.mec_fraction)
+        whatif.what_if(self._box, awake, *knobs, load_shift, load_variance, shown)
+        return shown
 
     def search(self, goal: Goal, moves: search.Moves) -> float:
         """Leaves its result in `moves`, and returns the best offload level for it."""
