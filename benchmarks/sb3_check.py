@@ -52,7 +52,7 @@ def train_theirs(courses, settings, seed, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=120)
     options, site = parser.parse_args(), reference_site()
     torch.set_num_threads(1)
     courses, settings, policies = own_courses(site), settings_for("ppo", steps=options.steps), {}

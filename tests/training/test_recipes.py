@@ -11,6 +11,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from cran_xapp.control.catalog import Catalog
+from cran_xapp.control.policies.contract import CellContract
 from cran_xapp.control.policies.models import Graph
 from cran_xapp.errors import InputError
 from cran_xapp.ran.site_file import reference_site
@@ -47,7 +48,7 @@ def test_stable_baselines3_learns_a_policy_that_is_served_on_another_site(exampl
     )
     assert (quiet["policy"], len(quiet["sleep"]) >= 2, busy["sleep"]) == ("sb3", True, [])
     with pytest.raises(InputError, match="save_policy"):
-        save_model(model.policy, reference_site(), "wrong.onnx")
+        save_model(model.policy, CellContract(), "wrong.onnx")
 
 
 def test_a_saved_policy_acts_as_stable_baselines3_does_on_the_grid_environment(tmp_path):
@@ -62,7 +63,7 @@ def test_a_saved_policy_acts_as_stable_baselines3_does_on_the_grid_environment(t
 
 
 def test_the_environments_example_plays_a_day(example):
-    assert example("CranXappCells-v0")["truncated"]
+    assert example("possible_harm")["truncated"]
 
 
 def test_a_module_of_ones_own_is_served(example):
