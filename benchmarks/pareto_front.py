@@ -13,7 +13,7 @@ from itertools import islice, product
 import numpy as np
 
 from cran_xapp.control.catalog import Catalog
-from cran_xapp.control.pareto import MODEL_STEPS, ParetoRequest, non_dominated, pareto_front, preferences
+from cran_xapp.control.pareto import FINE_STEPS, ParetoRequest, non_dominated, pareto_front, preferences
 from cran_xapp.ran.site import Config
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.loop import Loop
@@ -76,7 +76,7 @@ def fronts(controller, telemetry):
         Config(**point["config"] | {"asleep": frozenset(map(site.ru_index.get, point["config"]["asleep"]))})
         for point in points
     ]
-    sweep = [controller.read(ParetoRequest(**telemetry, weights=each)) for each in preferences(MODEL_STEPS)]
+    sweep = [controller.read(ParetoRequest(**telemetry, weights=each)) for each in preferences(FINE_STEPS)]
     return served, list(set(controller.policies["morl"].propose_many(sweep)))
 
 

@@ -157,6 +157,7 @@ class Controller:
         return "pchac", self.pchac.propose(situation)
 
     def _wake_all(self, situation: Situation, name: str, fault: Reason) -> DecideReply:
+        situation.notes = b""  # a batch has already asked the policy, with these counters
         if name == "baseline":
             config = _with_unavailable(self.site.baseline_config, situation)
         else:

@@ -27,8 +27,9 @@ from cran_xapp.ran.settings import Weights
 from cran_xapp.ran.site import Config, Site
 from cran_xapp.twin.twin import Appraisal
 
-# Each weight runs from 0 to 1 in this many steps. A search costs far more than an inference.
-MODEL_STEPS, PCHAC_STEPS = 8, 3
+# Each weight runs from 0 to 1 in this many steps. A search costs far more than an inference, and a model
+# gets the coarse steps too on a large site.
+FINE_STEPS, COARSE_STEPS, FINE_RUS = 8, 3, 256
 # The search prices this many configurations divided by the number of RUs, or the minimum on a large site.
 RU_APPRAISALS, MIN_APPRAISALS = 40_000, 300
 NEAR_LEAST_PENALTY = 1.1
@@ -123,12 +124,12 @@ def _sweep(controller: Controller, name: str, situation: Situation, case: Case) 
 
     policy = controller.policies[name]
     if isinstance(policy, Pchac):
-        goals = (Goal._make((*each.weights.shares(), *case.goal[4:])) for each in variants(PCHAC_STEPS))
+        goals = (Goal._make((*each.weights.shares(), *case.goal[4:])) for each in variants(COARSE_STEPS))
         return [policy.plan(situation, case._replace(goal=goal), []) for goal in goals]
     if not (isinstance(policy, BatchPolicy) and takes_weights(policy)):
         raise InputError(f"{name} takes no weights, so it has no front; use morl or pchac", "policy")
-    proposals = []
-    for proposal in policy.propose_many(variants(MODEL_STEPS)):
+    proposals, steps = [], FINE_STEPS if len(situation.site.rus) <= FINE_RUS else COARSE_STEPS
+    for proposal in policy.propose_many(variants(steps)):
         if isinstance(proposal, ProposalError):
             raise proposal
         proposals.append(proposal)
