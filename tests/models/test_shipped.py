@@ -41,6 +41,7 @@ def test_each_model_captures_most_of_the_oracles_gain_on_unseen_days():
         assert scores[name].capture >= 0.90, name
         assert scores[name].avoidable_misses <= 0.02, name
         assert scores[name].overruled <= 0.10, name
+        assert 0 < scores[name].switches_changed < 1, name
 
 
 def test_each_model_saves_on_a_sectored_site_that_it_never_saw():

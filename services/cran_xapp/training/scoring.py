@@ -34,11 +34,12 @@ class Watched:
         guarded = in_process(Controller(site, {name: self}, twin=twin))
 
         def decide(request: Request) -> Any:
-            self._last, reply = None, guarded(request)
-            if reply and self._last:
+            reply = guarded(request)
+            last, self._last = self._last, None
+            if reply and last:
                 asleep = frozenset(site.ru_index[ru_id] for ru_id in reply["config"]["asleep"])
-                self.ordered += len(self._last[0] ^ self._last[1])
-                self.changed += len(self._last[1] ^ asleep)
+                self.ordered += len(last[0] ^ last[1])
+                self.changed += len(last[1] ^ asleep)
             return reply
 
         return Player(name, decide)
