@@ -64,6 +64,8 @@ def calibrate(
     beside = out.parent / f"{out.stem}.calibration.npz"
     check_out(out, *files, site, *reports or ())
     loaded, hints = load_site(site), key_values(csv, "--csv", "date_order=dmy")
+    if loaded.calibration and loaded.calibration.resolve() == beside.resolve():
+        raise InputError(f"{beside} is the calibration of {site}; choose another name", "--out")
     with new_file(out, force) as site_target, new_file(beside, force) as target:
         series = read_series(files, hints, loaded, MEASUREMENTS, (start, end))
         notes, heard, earlier = [*loaded.notes, *series.notes], None, None
@@ -79,6 +81,8 @@ def calibrate(
                 notes.append(f"{loaded.calibration} cannot be read, so no gains table is kept from it")
         if earlier and earlier.rsrp_dbm.nnz:
             notes.append(f"the gains table is kept from {loaded.calibration}")
+        if earlier and earlier.mismatch:
+            notes.append(f"{loaded.calibration} no longer fits the whole site ({earlier.mismatch})")
         if not (time_zone := loaded.time_zone or hints.get("time_zone")):
             notes.append(
                 "traffic is learnt by UTC; give the site its time_zone, so that it follows the local clock"
@@ -94,6 +98,7 @@ def calibrate(
         save_calibration(found.calibration, calibrated, target.buffer)
         as_yaml = out.suffix.lower() != ".json"
         site_target.write(site_text(data, calibrated) if as_yaml else json.dumps(data, indent=2) + "\n")
+        site_target.flush()  # a full disk must show before either file is replaced
     result = summary.summarise(loaded, history, found)
     typer.echo(json.dumps(result | {"notes": notes}) if as_json else "\n".join(summary.in_words(result)))
     show_notes([f"wrote {out} and {beside}; keep them together"])

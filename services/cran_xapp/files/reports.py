@@ -17,6 +17,7 @@ from cran_xapp.files.titles import CELL_NAMES
 from cran_xapp.ran.site import Site
 
 OPTION = "--reports-csv"
+MOST_MEDIAN_DBM = -44  # the most that an LTE device reports
 _RSRP = ("rsrp", "rsrpdbm", "ssrsrp", "ssrsrpdbm", "ssbrsrp", "dbm")
 _CELL = (*CELL_NAMES, "nci", "eci")
 # In the long form, the rows of one report agree in all of these that the file has.
@@ -69,6 +70,8 @@ def _read(table: Table, site: Site, hints: Hints, notes: list[str]) -> csr_array
             reports, used, how = _long(table, site, hints, rsrp, notes)
         else:
             reports, used, how = _wide(table, site, cells), list(cells.values()), "a column for each cell"
+        if reports.nnz and (middle_dbm := np.median(reports.data)) > MOST_MEDIAN_DBM:
+            raise InputError(f"half its values are above {middle_dbm:g}, as RSRQ is; give RSRP in dBm")
     unused = [each for each in table.columns if each.title and each not in used]
     notes.append(
         f"{listed((Path(file).name for file in table.files), 1)}: {reports.shape[0]:,} reports; {how}; "

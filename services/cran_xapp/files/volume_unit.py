@@ -13,18 +13,26 @@ LEAST_BPS_HZ, MOST_BPS_HZ = 0.1, 30.0
 MIN_VALUES = 24
 
 
+def full_load_mbps(dl_mbps: Floats, load: Floats) -> float:
+    """Over all cells; NaN if too little was measured."""
+    both = (dl_mbps > 0) & (load > 0)
+    return float(dl_mbps.sum(where=both) / load.sum(where=both)) if both.sum() >= MIN_VALUES else np.nan
+
+
+def is_likely(full_mbps: float, site: Site) -> bool:
+    bandwidth_mhz = np.mean([site.carrier_list[at].bandwidth_mhz for at in site.carrier_of])
+    return bool(LEAST_BPS_HZ <= full_mbps / bandwidth_mhz <= MOST_BPS_HZ)
+
+
 def settle_volume(values: dict[str, Floats], sources: list[Source], site: Site | None) -> list[str]:
     """Scales `dl_mbps` to the unit that the loads allow, or removes it. Returns a note on any doubt."""
     doubted = [source for source in sources if source.unit == KBIT_OR_MBIT]
     if not doubted:
         return []
     as_kbit, load, title = values.pop("dl_mbps"), values["load"], titles(doubted[0].over)
-    both = (as_kbit > 0) & (load > 0)
-    if site and doubted == sources and both.sum() >= MIN_VALUES:
-        bandwidth_mhz = np.mean([site.carrier_list[at].bandwidth_mhz for at in site.carrier_of])
+    if site and doubted == sources:
         for unit, scale in (("kbit", 1), ("Mbit", 1000)):
-            full_mbps = scale * as_kbit.sum(where=both) / load.sum(where=both)
-            if LEAST_BPS_HZ <= full_mbps / bandwidth_mhz <= MOST_BPS_HZ:
+            if is_likely(full_mbps := scale * full_load_mbps(as_kbit, load), site):
                 values["dl_mbps"] = scale * as_kbit
                 return [
                     f"{title} is in {unit}: only that gives a likely {full_mbps:,.0f} Mbit/s at full load"

@@ -6,7 +6,7 @@ It holds measurements and not the twin's parameters, so it stays true when the m
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from cran_xapp.errors import InputError, listed, quoted
 from cran_xapp.ran.hours import TimeZone
-from cran_xapp.ran.model import Floats, Records, Singles
+from cran_xapp.ran.model import Floats, Ints, Records, Singles
 from cran_xapp.ran.settings import EpochS, Fraction, Section
 from cran_xapp.ran.site import Site
 from cran_xapp.twin.week import KNOTS
@@ -52,6 +52,17 @@ class Calibration:
     mismatch: str = ""  # where it no longer fits the site
 
 
+def strongest_cells(site: Site, rsrp_dbm: csr_array) -> tuple[Ints, Ints]:
+    """A point and its strongest RU, for each carrier that the point hears."""
+    heard = rsrp_dbm.tocoo()
+    keys = heard.row.astype(np.int64) * len(site.carrier_list) + site.carrier_of[heard.col]
+    best_dbm = np.full(rsrp_dbm.shape[0] * len(site.carrier_list), -np.inf, heard.dtype)
+    np.maximum.at(best_dbm, keys, heard.data)
+    tied = np.flatnonzero(heard.data == best_dbm[keys])
+    first = tied[np.unique(keys[tied], return_index=True)[1]]
+    return heard.row[first], heard.col[first]
+
+
 def _radios(site: Site) -> Floats:
     """What a cell's measurements depend on. With any of it changed, they describe another cell."""
     carriers = np.array([(each.frequency_mhz, each.bandwidth_mhz) for each in site.carrier_list])
@@ -62,6 +73,8 @@ def _radios(site: Site) -> Floats:
 
 def save_calibration(calibration: Calibration, site: Site, file: BinaryIO) -> None:
     table = calibration.rsrp_dbm
+    if name := _out_of_range(calibration.cells, calibration.users_by_time):
+        raise InputError(f"the counters give a cell an impossible {name}; check their columns and units")
     np.savez_compressed(
         file,
         about=np.array(calibration.about.model_dump_json()),
@@ -69,7 +82,7 @@ def save_calibration(calibration: Calibration, site: Site, file: BinaryIO) -> No
         radios=_radios(site),
         cells=calibration.cells,
         users_by_time=calibration.users_by_time.astype(np.float32),
-        rsrp_dbm=table.data.astype(np.float16),
+        rsrp_dbm=np.minimum(table.data, -1).astype(np.float16),
         rsrp_cells=table.indices.astype(np.int32),
         rsrp_starts=table.indptr.astype(np.int64),
         point_weights=calibration.point_weights,
@@ -105,11 +118,19 @@ def _read(path: Path) -> tuple[Calibration, list[str], Floats]:
         profile = arrays["users_by_time"].astype(np.float32).reshape(KNOTS, len(ids))
         cells, radios = arrays["cells"].astype(CELL).reshape(len(ids)), arrays["radios"].reshape(len(ids), -1)
     table.check_format()
-    ranges = [(cells[name], *limits) for name, limits in _MEASURED.items()] + [(profile, 0, 1e6)]
-    measured = not any(((values < least) | (values > most)).any() for values, least, most in ranges)
-    if not (measured and (table.data < 0).all() and ((weights > 0) & (weights < 1e9)).all()):
+    if _out_of_range(cells, profile) or not (
+        (table.data < 0).all() and ((weights > 0) & (weights < 1e9)).all()
+    ):
         raise ValueError
     return Calibration(About.model_validate(about), cells, profile, table, weights), ids, radios
+
+
+def _out_of_range(cells: Records, profile: Singles) -> str | None:
+    ranges = [(name, cells[name], *limits) for name, limits in _MEASURED.items()]
+    for name, values, least, most in [*ranges, ("profile", profile, 0, 1e6)]:
+        if ((values < least) | (values > most)).any():
+            return name
+    return None
 
 
 def _matched(site: Site, stored: Calibration, ids: list[str], radios: Floats) -> Calibration:
@@ -118,14 +139,23 @@ def _matched(site: Site, stored: Calibration, ids: list[str], radios: Floats) ->
     same = np.isclose(radios[source], _radios(site), rtol=1e-7, equal_nan=True).all(axis=1) & (source >= 0)
     cells, profile = stored.cells[source], stored.users_by_time[:, source]
     cells[~same], profile[:, ~same] = np.nan, np.nan
-    table = stored.rsrp_dbm[:, source]
+    table, weights = stored.rsrp_dbm[:, source], stored.point_weights
     table.data[~same[table.indices]] = 0
     table.eliminate_zeros()
+    if not same.all():
+        # A sleeping cell's users go to its own sector first, which its reports no longer show.
+        stale = [mate for ru in np.flatnonzero(~same) for mate in site.layout.sector[ru]]
+        points, best = strongest_cells(site, table)
+        kept = np.setdiff1d(points, points[np.isin(best, stale)])
+        table, weights = table[kept], weights[kept]
     kinds = {
         "new": site.names(np.flatnonzero(source < 0)),
         "moved or retuned": site.names(np.flatnonzero(~same & (source >= 0))),
         "gone": [ru_id for ru_id in ids if ru_id not in site.ru_index],
     }
+    if site.time_zone not in (None, learnt_in := stored.about.time_zone):
+        # Its counters may have been read hours off, and then the profile falls as the traffic rises.
+        cells["spread"], profile[:] = np.nan, np.nan
+        kinds["no forecast, as it was learnt in another time zone"] = [learnt_in]
     mismatch = "; ".join(f"{kind}: {listed(names, 4)}" for kind, names in kinds.items() if names)
-    profile = np.ascontiguousarray(profile)
-    return replace(stored, cells=cells, users_by_time=profile, rsrp_dbm=table, mismatch=mismatch)
+    return Calibration(stored.about, cells, np.ascontiguousarray(profile), table, weights, mismatch)

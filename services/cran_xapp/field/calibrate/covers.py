@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cran_xapp.ran.site import Site
+from cran_xapp.twin.calibration import strongest_cells
 
 COVERED_DBM, COVERED_SHARE = -105.0, 0.99
 MIN_REPORTS, MOST_COVERS = 100, 4
@@ -22,7 +23,8 @@ def suggest_covers(site: Site, reports: csr_array) -> list[Suggestion]:
     """All of them can be taken together: no cell that one counts on is suggested itself."""
     never, found = site.sleep_rule.never, []
     awake = np.isin(np.arange(len(site.rus)), list(never))
-    by_cell = reports.tocsc()
+    points, best = strongest_cells(site, reports)
+    by_cell = csr_array((np.ones(len(best)), (best, points)), reports.shape[::-1])
     strong = csr_array((reports.data >= COVERED_DBM, reports.indices, reports.indptr), reports.shape)
     needed = {
         cover for ru in range(len(site.rus)) if site.rus[ru].covered_by for cover in site.layout.cover[ru]
@@ -31,10 +33,6 @@ def suggest_covers(site: Site, reports: csr_array) -> list[Suggestion]:
         if never.get(ru, "always_on") == "always_on" or ru in needed:
             continue
         points = by_cell.indices[by_cell.indptr[ru] : by_cell.indptr[ru + 1]]
-        if len(points) >= MIN_REPORTS:
-            rivals = reports[points]
-            rivals.data[site.carrier_of[rivals.indices] != site.carrier_of[ru]] = -np.inf
-            points = points[rivals.argmax(axis=1, explicit=True) == ru]
         if len(points) < MIN_REPORTS:
             continue
         heard = strong[points]

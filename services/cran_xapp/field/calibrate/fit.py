@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from cran_xapp.field.calibrate.capacity import CapacityFit, fit_capacity
+from cran_xapp.field.calibrate.capacity import MIN_INTERVALS, CapacityFit, fit_capacity
 from cran_xapp.field.calibrate.covers import Suggestion, suggest_covers
 from cran_xapp.field.calibrate.habits import fit_habits
 from cran_xapp.field.calibrate.history import History
@@ -39,10 +39,11 @@ def calibrate(
     """With no `reports`, the gains table of an `earlier` calibration is kept."""
     capacity, cells = fit_capacity(history), np.full(len(site.rus), np.nan, CELL)
     means = capacity.means
-    counted = np.isfinite(means.users)
     # A volume shows a cell's capacity whatever the number of users that it is taken to be for.
-    users = np.where(counted, means.users, means.dl_mbps / _demand_mbps(site, capacity))
+    users = np.where(np.isfinite(means.users), means.users, means.dl_mbps / _demand_mbps(site, capacity))
     cells["load"], cells["users"], cells["dl_mbps"] = means.load, users, means.dl_mbps
+    # A cell whose capacity is unknown, as under a saving mode that is always on, may still count its users.
+    counted = (history.users > 0).sum(axis=0) >= MIN_INTERVALS
     traffic = np.where(
         counted, history.users, history.load * np.nan_to_num(users / means.load, nan=USERS_PER_LOAD)
     )

@@ -9,11 +9,13 @@ from cran_xapp.ran.gains import Gains
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
 from cran_xapp.twin.habits import Habits, carrier_shares
+from cran_xapp.twin.points import MIN_REPORTS
 
 # How far a cell's users, as a log, a reach and a share's log odds are expected to be off.
 USERS_DEVIATION, REACH_DEVIATION_DB, ODDS_DEVIATION = 0.15, 10.0, 2.0
 REACH_RANGE_DBM = (-118, -70)  # no network keeps users on a carrier that they can barely decode
 DENSITY_ROUNDS = 6
+MIN_CELLS = 3
 
 
 def fit_habits(site: Site, reports: Gains, users: Floats) -> Habits:
@@ -25,9 +27,12 @@ def fit_habits(site: Site, reports: Gains, users: Floats) -> Habits:
     )
     with np.errstate(divide="ignore"):
         best_dbm = 10 * np.log10(best / np.array([[snr_of_rsrp(0, each, site.radio)] for each in carriers]))
+    known &= np.bincount(best_ru[best > 0], minlength=len(users)) >= MIN_REPORTS
     counted = known[best_ru] & (best > 0)
-    known &= np.bincount(best_ru[counted], minlength=len(users)) > 0
     free = np.flatnonzero(counted.any(axis=1))[1:]  # the lowest carrier takes the rest
+    # What is fitted here applies to every cell of the carrier, also far from the reports.
+    enough = np.minimum(np.bincount(site.carrier_of), MIN_CELLS)
+    free = free[(np.bincount(site.carrier_of, known) >= enough)[free]]
     if not len(free):
         return found
     stated_dbm = np.array([each.reach_dbm for each in carriers])

@@ -5,17 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cran_xapp.errors import InputError
+from cran_xapp.errors import InputError, listed
 from cran_xapp.files.counters import Meter, cells_of_rus, site_meters
 from cran_xapp.files.matching import by_ru
 from cran_xapp.files.series import Series
 from cran_xapp.files.times import DAY_S
-from cran_xapp.ran.model import Flags, Floats
+from cran_xapp.files.volume_unit import full_load_mbps, is_likely
+from cran_xapp.ran.model import Flags, Floats, Ints
 from cran_xapp.ran.site import Site
 
 MEASUREMENTS = ("load", "users", "dl_mbps", "power_w", "sleep_share")
 MIN_HOURS = 44  # two days, with room for a few gaps
 MAX_INTERVAL_S = 4 * 3600
+# Users or a volume that would take this many times the load, and a little more, are a counter's fault.
+WILD_FACTOR, WILD_LOAD = 10, 0.05
 
 
 class History(NamedTuple):
@@ -31,8 +34,11 @@ class History(NamedTuple):
 
     @property
     def day(self) -> NDArray[np.intp]:
-        """Of each interval, counting the stretches of 24 hours that have any."""
-        return np.unique((self.times_s - self.times_s[0]) // DAY_S, return_inverse=True)[1]
+        """Of each interval, counting stretches of 24 hours. One with a few stray rows joins its neighbour."""
+        _, day, counts = np.unique(
+            (self.times_s - self.times_s[0]) // DAY_S, return_inverse=True, return_counts=True
+        )
+        return np.maximum(np.cumsum(counts > counts.max() / 4) - 1, 0)[day]
 
     @property
     def held_out(self) -> Flags:
@@ -59,6 +65,28 @@ def history_of(series: Series, site: Site, notes: list[str], pair_cells: bool) -
         by_ru(series, name, cells) if name in series.values else np.broadcast_to(np.nan, shape)
         for name in ("load", "users", "dl_mbps", "sleep_share")
     )
+    wild = sum(_drop_wild(each, load) for each in (users, dl_mbps) if each.flags.writeable)
+    if np.any(wild):
+        notes.append(
+            f"{np.sum(wild):,} user counts or volumes are far more than their load allows, and are left out: "
+            f"{listed(site.names(np.flatnonzero(wild)), 6)}"
+        )
+    if (full_mbps := full_load_mbps(dl_mbps, load)) > 0 and not is_likely(full_mbps, site):
+        dl_mbps = np.broadcast_to(np.nan, shape)
+        notes.append(
+            f"the volumes are left out, as {full_mbps:,.2f} Mbit/s at full load does not fit the site's "
+            "bandwidths; give their unit with --csv dl_mbps_unit="
+        )
     times_s = series.start.timestamp() + (series.intervals + 0.5 - series.marks_end) * series.interval_s
     meters = site_meters(series, site, notes)
     return History(series.interval_s, times_s, load, users, dl_mbps, sleep_share, meters)
+
+
+def _drop_wild(values: Floats, load: Floats) -> Ints:
+    """Blanks what a wrapped counter or a lost load gives, and returns how many there were for each RU."""
+    counts = np.zeros(load.shape[1], np.int32)
+    for ru, (own, own_load) in enumerate(zip(values.T, load.T, strict=True)):
+        if (busy := (own > 0) & (own_load > 0)).any():
+            wild = own > np.quantile(own[busy] / own_load[busy], 0.9) * (WILD_FACTOR * own_load + WILD_LOAD)
+            own[wild], counts[ru] = np.nan, wild.sum()
+    return counts

@@ -19,6 +19,7 @@ from cran_xapp.twin.week import KNOTS, KNOTS_A_DAY, place_in_week
 
 BOUND = 0.95
 MIN_HOURS = 12  # measured, for a cell to have a profile
+DAY_PARTS = 4  # and in each of this many parts of the day
 TRIAL_CELLS = 256  # the settings are chosen on this many
 
 
@@ -87,7 +88,10 @@ class _Traffic(NamedTuple):
 def fit_profile(history: History, users: Floats, carrier: Ints, time_zone: str, gain: float) -> ProfileFit:
     """`gain` is the twin's, so that what is tested here is the forecast that it will make."""
     places = np.array([place_in_week(time_s, time_zone) for time_s in history.times_s])
-    users = np.where(history.switched_off, np.nan, users)
+    users = np.where(history.switched_off | ~_shows_a_day(places, users), np.nan, users)
+    if np.isnan(users).all():
+        nothing = np.full((KNOTS, len(carrier)), np.nan, np.float32)
+        return ProfileFit(nothing, np.full(len(carrier), np.nan), 1.0, False, Errors(*[np.nan] * 4))
     traffic = _Traffic(users, carrier, places, history.day, history.interval_s, gain)
     early, everything = ~history.held_out, np.ones(len(places), np.bool_)
     # A lone early day has no other to be forecast from.
@@ -100,6 +104,13 @@ def fit_profile(history: History, users: Floats, carrier: Ints, time_zone: str, 
     return ProfileFit(
         profile, np.where(np.isnan(profile[0]), np.nan, spread), persistence, settings.other_days < 1, errors
     )
+
+
+def _shows_a_day(places: Floats, users: Floats) -> Flags:
+    """A stuck counter, or one kept only for some hours, would promise steady traffic where it rises."""
+    part = places % KNOTS_A_DAY * DAY_PARTS // KNOTS_A_DAY
+    seen = [np.isfinite(users[part == at]).any(axis=0) for at in range(DAY_PARTS)]
+    return np.asarray(np.all(seen, axis=0) & (np.fmax.reduce(users) > np.fmin.reduce(users)))
 
 
 def _profile(binned: Floats, settings: Settings) -> Singles:

@@ -11,17 +11,19 @@ from cran_xapp.field.calibrate.covers import COVERED_DBM
 from cran_xapp.field.calibrate.fit import Findings
 from cran_xapp.field.calibrate.history import History
 from cran_xapp.field.calibrate.profile import BOUND
+from cran_xapp.field.calibrate.watts import UNIT_FACTOR
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
+from cran_xapp.twin.calibration import strongest_cells
 from cran_xapp.twin.habits import habits_of
 from cran_xapp.twin.points import MIN_REPORTS
 
 # Why a cell is listed under each heading of `not_fitted`.
 _CAUSES = {
     "capacity": "too few intervals with a load under 1 and users or a volume, and no saving mode on",
-    "profile": "under 12 hours of counters, or no traffic",
-    "watts": "no meter, or too few readings with every load of the meter known and no saving mode on",
-    "gains": f"heard in under {MIN_REPORTS} reports",
+    "profile": "under 12 hours of counters, or ones that never change or miss part of the day",
+    "watts": "no working meter, or too few readings with every load of the meter known and no saving mode on",
+    "gains": f"its carrier's strongest in under {MIN_REPORTS} reports",
 }
 
 
@@ -44,7 +46,8 @@ def summarise(site: Site, history: History, found: Findings) -> dict[str, Any]:
         "watts": np.isnan(watts.watts.idle_w),
     }
     if calibration.rsrp_dbm.nnz:
-        unfitted["gains"] = np.bincount(calibration.rsrp_dbm.indices, minlength=len(site.rus)) < MIN_REPORTS
+        _, best = strongest_cells(site, calibration.rsrp_dbm)
+        unfitted["gains"] = np.bincount(best, minlength=len(site.rus)) < MIN_REPORTS
     users, habits = np.nan_to_num(means.users), habits_of(site, calibration)
     carriers = {
         site.rus[own[0]].carrier or "all": {
@@ -70,12 +73,13 @@ def summarise(site: Site, history: History, found: Findings) -> dict[str, Any]:
         "site": site.name,
         "hours": _number(len(history.times_s) * history.interval_s / 3600),
         "held_out_hours": _number(history.held_out.sum() * history.interval_s / 3600),
-        "forecast_of": "users" if users.any() else "load",
+        "forecast_of": "users" if (history.users > 0).any() else "load",
         "by_weekday": found.profile.by_weekday,
         "held_out": {name: _number(value) for name, value in errors.items()},
         "carriers": carriers,
         "not_fitted": {name: site.names(np.flatnonzero(flags)) for name, flags in unfitted.items()},
         "sleep_w_measured": site.names(np.flatnonzero(watts.sleep_measured)),
+        "meter_unit_doubted": site.names(np.flatnonzero(watts.wrong_unit)),
         "covered_by": [
             {
                 "id": site.ru_ids[ru],
@@ -127,6 +131,11 @@ def in_words(summary: dict[str, Any]) -> Iterator[str]:
                 "any cell" if len(ids) == n_cells else f"{len(ids):,} of {n_cells:,} cells ({listed(ids, 8)})"
             )
             yield f"No {name} fitted for {cells}: {_CAUSES[name]}."
+    if doubted := summary["meter_unit_doubted"]:
+        yield (
+            f"The meters of {listed(doubted, 4)} are over {UNIT_FACTOR} times off the site file's watts, and are "
+            "not used. Give their unit, as in --csv energy_unit=kWh or --csv power_unit=kW, or correct idle_w."
+        )
     if suggested := summary["covered_by"]:
         yield (
             f"Others reach these cells' reports at {COVERED_DBM:g} dBm or more. "

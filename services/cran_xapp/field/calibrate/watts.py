@@ -17,6 +17,9 @@ PRIOR_WEIGHT = 0.01
 # has no traffic and its meter is short by this share of its idle watts.
 OFF_SHARE, LEAST_SAVING = 0.95, 0.15
 OUTLIER_DEVIATIONS, REWEIGHTINGS = 2.0, 4
+# No data sheet is this far off, but a meter read in kW for W, or kWh for Wh, is.
+UNIT_FACTOR = 100
+STUCK_LOAD_RANGE = 0.05  # a meter that shows nothing of this change in load is stuck
 
 
 class Watts(NamedTuple):
@@ -30,6 +33,7 @@ class Watts(NamedTuple):
 class WattsFit(NamedTuple):
     watts: Watts  # NaN where not fitted
     sleep_measured: Flags
+    wrong_unit: Flags  # not fitted, as its meter is nowhere near the site file's watts
     error: float  # on held-out intervals, as a share of the metered energy
     stated_error: float  # the same for the site file's watts
 
@@ -46,7 +50,7 @@ class _Metered(NamedTuple):
     def plain(self) -> Flags:
         """No saving was on. A cell with no traffic may be off unreported, so such hours are used last."""
         plain = ~(self.sleep_share > 0).any(axis=1)
-        busy = plain & (self.load > 0).all(axis=1)
+        busy = plain & (self.load[:, self.load.any(axis=0)] > 0).all(axis=1)
         return np.asarray(busy if busy.sum() >= 2 * MIN_INTERVALS else plain)
 
 
@@ -57,13 +61,19 @@ def fit_watts(history: History, site: Site) -> WattsFit:
     base_w = site.power.baseband_split72_w if site.baseline.split == "7.2" else site.power.baseband_split2_w
     tdd = np.array([each.duplex == "tdd" for each in site.carrier_list])[site.carrier_of]
     on_air = np.where(tdd & bool(site.extends), site.baseline.tdd_dl, 1.0)
-    sums_w = np.zeros(3)
+    sums_w, wrong_unit, held_out = np.zeros(3), np.zeros(len(site.rus), np.bool_), history.held_out
     # A cell's own meter comes last, and so overrules its mast's.
     for meter in sorted(history.meters, key=lambda each: -len(each.rus)):
         rus = list(meter.rus)
-        own, prior = _metered(history, meter, base_w, on_air[rus]), Watts(*(each[rus] for each in stated))
-        plain = own.plain
-        if plain.sum() < MIN_INTERVALS or not (line := _fit_line(own, plain, prior))[0].all():
+        own = _metered(history, meter, base_w, on_air[rus], held_out)
+        plain, prior = own.plain, Watts(*(each[rus] for each in stated))
+        if plain.sum() < MIN_INTERVALS or not _is_live(own.power_w[plain], own.load[plain]):
+            continue
+        read_w, stated_w = (each + base_w * len(rus) for each in (np.median(own.power_w), prior.idle_w.sum()))
+        if stated_w and not 1 / UNIT_FACTOR < read_w / stated_w < UNIT_FACTOR:
+            wrong_unit[rus] = True
+            continue
+        if not (line := _fit_line(own, plain, prior))[0].all():
             continue
         if (plain & ~own.held_out).sum() >= MIN_INTERVALS:
             tested = plain & own.held_out
@@ -77,16 +87,21 @@ def fit_watts(history: History, site: Site) -> WattsFit:
         found.idle_w[rus], found.full_load_w[rus] = idle_w, idle_w + rise_w
         found.sleep_w[rus] = np.clip(idle_w - saving_w, 0, idle_w)
     error, stated_error = sums_w[:2] / sums_w[2] if sums_w[2] else (np.nan, np.nan)
-    return WattsFit(found, sleep_measured, error, stated_error)
+    return WattsFit(found, sleep_measured, wrong_unit & np.isnan(found.idle_w), error, stated_error)
 
 
-def _metered(history: History, meter: Meter, base_w: float, on_air: Floats) -> _Metered:
+def _is_live(power_w: Floats, load: Floats) -> bool:
+    """A radio that never has a load may be off, and then its meter does not show its idle watts."""
+    return bool(load.any() and (np.ptp(power_w) > 0 or np.ptp(load, axis=0).max() < STUCK_LOAD_RANGE))
+
+
+def _metered(history: History, meter: Meter, base_w: float, on_air: Floats, held_out: Flags) -> _Metered:
     rus = list(meter.rus)
     load = history.load[:, rus]
     # A meter that reads 0 has failed: even a sleeping radio draws something.
     rows = (meter.power_w > 0) & np.isfinite(load).all(axis=1)
     power_w, sleep_share = meter.power_w[rows] - base_w * len(rus), history.sleep_share[:, rus][rows]
-    return _Metered(power_w, load[rows] * on_air, sleep_share, history.held_out[rows])
+    return _Metered(power_w, load[rows] * on_air, sleep_share, held_out[rows])
 
 
 def _fit_line(own: _Metered, rows: Flags, prior: Watts) -> tuple[Floats, Floats]:
