@@ -157,12 +157,11 @@ class CalibratedTrial(Trial):
         return self._play([pchac(site, replace(tuning_for(site), **changes)) for site in sites])
 
     def _best_rule(self):
+        """With no guard, and its thresholds picked in hindsight."""
         rules = {pair_name(pair): layer_rule(self.site, pair) for pair in threshold_pairs(self.site)}
         decide = unguarded(Controller(self.site, rules, guard=False))
         tried = [self._play([Player(name, decide)] * len(self.runs)) for name in rules]
-        return max(
-            (each for each in tried if each["harmed"] <= MAX_HARMED_SHARE), key=lambda each: each["saved"]
-        )
+        return max(tried, key=lambda each: (each["harmed"] <= MAX_HARMED_SHARE, each["saved"]))
 
 
 def calibrations(site, folder):

@@ -118,9 +118,8 @@ def _read(path: Path) -> tuple[Calibration, list[str], Floats]:
         profile = arrays["users_by_time"].astype(np.float32).reshape(KNOTS, len(ids))
         cells, radios = arrays["cells"].astype(CELL).reshape(len(ids)), arrays["radios"].reshape(len(ids), -1)
     table.check_format()
-    if _out_of_range(cells, profile) or not (
-        (table.data < 0).all() and ((weights > 0) & (weights < 1e9)).all()
-    ):
+    surveyed = (table.data < 0).all() and ((weights > 0) & (weights < 1e9)).all()
+    if _out_of_range(cells, profile) or not surveyed:
         raise ValueError
     return Calibration(About.model_validate(about), cells, profile, table, weights), ids, radios
 

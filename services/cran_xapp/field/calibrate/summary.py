@@ -11,7 +11,6 @@ from cran_xapp.field.calibrate.covers import COVERED_DBM
 from cran_xapp.field.calibrate.fit import Findings
 from cran_xapp.field.calibrate.history import History
 from cran_xapp.field.calibrate.profile import BOUND
-from cran_xapp.field.calibrate.watts import UNIT_FACTOR
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
 from cran_xapp.twin.calibration import strongest_cells
@@ -133,8 +132,8 @@ def in_words(summary: dict[str, Any]) -> Iterator[str]:
             yield f"No {name} fitted for {cells}: {_CAUSES[name]}."
     if doubted := summary["meter_unit_doubted"]:
         yield (
-            f"The meters of {listed(doubted, 4)} are over {UNIT_FACTOR} times off the site file's watts, and are "
-            "not used. Give their unit, as in --csv energy_unit=kWh or --csv power_unit=kW, or correct idle_w."
+            f"The meters of {listed(doubted, 4)} are nowhere near the site file's watts, and are not used. "
+            "Give their unit, as in --csv energy_unit=kWh or --csv power_unit=kW, or correct idle_w."
         )
     if suggested := summary["covered_by"]:
         yield (

@@ -17,8 +17,8 @@ PRIOR_WEIGHT = 0.01
 # has no traffic and its meter is short by this share of its idle watts.
 OFF_SHARE, LEAST_SAVING = 0.95, 0.15
 OUTLIER_DEVIATIONS, REWEIGHTINGS = 2.0, 4
-# No data sheet is this far off, but a meter read in kW for W, or kWh for Wh, is.
-UNIT_FACTOR = 100
+# A meter over the site file's idle watts. No data sheet is further off, but kW read as W, or the reverse, is.
+LEAST_RATIO, MOST_RATIO = 1 / 200, 30
 STUCK_LOAD_RANGE = 0.05  # a meter that shows nothing of this change in load is stuck
 
 
@@ -70,7 +70,7 @@ def fit_watts(history: History, site: Site) -> WattsFit:
         if plain.sum() < MIN_INTERVALS or not _is_live(own.power_w[plain], own.load[plain]):
             continue
         read_w, stated_w = (each + base_w * len(rus) for each in (np.median(own.power_w), prior.idle_w.sum()))
-        if stated_w and not 1 / UNIT_FACTOR < read_w / stated_w < UNIT_FACTOR:
+        if stated_w and not LEAST_RATIO < read_w / stated_w < MOST_RATIO:
             wrong_unit[rus] = True
             continue
         if not (line := _fit_line(own, plain, prior))[0].all():
