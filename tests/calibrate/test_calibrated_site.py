@@ -11,8 +11,11 @@ import sectored
 from commands import cran_xapp
 from cran_xapp.control.controller import Controller
 from cran_xapp.errors import InputError
+from cran_xapp.field.calibrate.capacity import fit_capacity
+from cran_xapp.field.calibrate.history import history_of
+from cran_xapp.files.series import read_series
 from cran_xapp.ran.site_file import load_site, make_site, site_content
-from cran_xapp.twin.calibration import load_calibration
+from cran_xapp.twin.calibration import load_calibration, strongest_cells
 from deciding import codes, decide
 from histories import (
     CAPACITY_MBPS,
@@ -104,7 +107,12 @@ def test_a_changed_site_keeps_what_still_holds(folder, calibrated):
     own, before = load_calibration(site), calibrated.twin.calibration
     assert own.mismatch == "new: new; moved or retuned: 1a-low; gone: 3c-top"
     np.testing.assert_array_equal(own.users_by_time[:, :25], before.users_by_time[:, 25:0:-1])
-    np.testing.assert_array_equal(own.rsrp_dbm.toarray()[:, :25], before.rsrp_dbm.toarray()[:, 25:0:-1])
+    assert {*map(bytes, own.rsrp_dbm.toarray()[:, :25])} < {
+        *map(bytes, before.rsrp_dbm.toarray()[:, 25:0:-1])
+    }
+    # The users of its other carriers would go to the retuned cell, which their reports no longer show.
+    surveyed = site.names(np.unique(strongest_cells(site, own.rsrp_dbm)[1]))
+    assert set(site.ru_ids) - set(surveyed) == {"1a-low", "1a-mid", "1a-top", "new"}
     assert np.isnan(own.cells["users"][25:]).all()
     assert own.rsrp_dbm[:, 25:].nnz == 0
     reply = decide(sectored.night(on := Controller(site)), on)
@@ -149,3 +157,40 @@ def test_a_calibration_of_format_1_opens_whole():
     np.testing.assert_allclose(stored.cells["dl_mbps"] / stored.cells["load"], CAPACITY_MBPS)
     np.testing.assert_allclose(stored.users_by_time[26], rush_hour(np.array([13]))[0], rtol=0.01)
     assert stored.rsrp_dbm.shape == (200, 27)
+
+
+def test_a_profile_of_another_time_zone_is_not_followed(folder):
+    own = load_calibration(make_site(site_content(folder / "out.yaml") | {"time_zone": "Asia/Tokyo"}))
+    assert own.mismatch == "no forecast, as it was learnt in another time zone: Europe/Berlin"
+    assert np.isnan(own.users_by_time).all()
+    assert np.isnan(own.cells["spread"]).all()
+    assert np.isfinite(own.cells["users"]).all()
+
+
+def test_the_calibration_of_the_input_site_is_never_replaced(folder):
+    options = "--site", "out.yaml", "--out", "out.json", "--force"
+    refused = cran_xapp("calibrate", "history.csv", *options, cwd=folder, status=2)
+    assert "is the calibration of out.yaml" in refused.stderr
+
+
+def read_history(recorded, tmp_path):
+    (tmp_path / "history.csv").write_text(as_csv(recorded))
+    notes = []
+    return history_of(read_series(tmp_path / "history.csv", {}, SITE), SITE, notes, False), " ".join(notes)
+
+
+def test_a_wrapped_counter_and_a_lost_load_do_not_raise_a_capacity(tmp_path):
+    recorded = history(seed=0)
+    recorded.dl_mbps[5, 0], recorded.users[6, 0], recorded.load[8:18, 3] = 429_496, 65_535, 0
+    read, notes = read_history(recorded, tmp_path)
+    means = fit_capacity(read).means
+    np.testing.assert_allclose(means.dl_mbps / means.load, CAPACITY_MBPS)
+    np.testing.assert_allclose(means.dl_mbps / means.users, 0.4)
+    assert "22 user counts or volumes are far more than their load allows" in notes
+
+
+def test_volumes_in_the_wrong_unit_are_left_out(tmp_path):
+    recorded = history()
+    read, notes = read_history(recorded._replace(dl_mbps=1000 * recorded.dl_mbps), tmp_path)
+    assert np.isnan(read.dl_mbps).all()
+    assert "--csv dl_mbps_unit=" in notes

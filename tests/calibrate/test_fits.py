@@ -3,6 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import sectored
+from cran_xapp.field.calibrate import jobs
 from cran_xapp.field.calibrate.capacity import fit_capacity
 from cran_xapp.field.calibrate.covers import suggest_covers
 from cran_xapp.field.calibrate.fit import calibrate
@@ -88,7 +89,9 @@ def test_weeks_of_history_tell_a_sunday_from_a_monday():
     found = calibrate(SITE, history(offices, days=21, seed=0), None, "UTC").profile
     monday, sunday = found.users_by_time[[24, 6 * 48 + 24]][:, SITE.carrier_of == 0].mean(axis=1)
     assert found.by_weekday
-    assert (monday, sunday) == (pytest.approx(14, abs=1), pytest.approx(1.5, abs=1))
+    # The weekdays keep a little weight, as the twin scales a profile to the day's own level.
+    assert monday == pytest.approx(14, abs=1)
+    assert 1 < sunday < 4
 
 
 def test_reports_and_users_give_each_carriers_reach_and_share():
@@ -135,3 +138,63 @@ def test_of_two_cells_that_cover_each_other_only_one_is_suggested():
     assert suggest_covers(SITE, csr_array(table)) == [(index["1a-low"], [index["2c-low"]], 1.0, 200)]
     protected = sectored.site(rus=sectored.cells({"1a-low": {"always_on": True}}))
     assert [each.ru for each in suggest_covers(protected, csr_array(table))] == [index["2c-low"]]
+
+
+def test_a_meter_in_the_wrong_unit_a_stuck_one_and_a_dead_cells_fit_nothing():
+    recorded = history(seed=0)
+    recorded.load[:, 3] = 0
+    recorded = metered(recorded, CELLS)
+    recorded.meters[0].power_w[:] = 300
+    recorded.meters[1].power_w[:] *= 1000
+    recorded.meters[2].power_w[:] /= 1000
+    found = fit_watts(recorded, SITE)
+    assert np.flatnonzero(np.isnan(found.watts.idle_w)).tolist() == [0, 1, 2, 3]
+    assert np.flatnonzero(found.wrong_unit).tolist() == [1, 2]
+
+
+def test_a_dead_cell_does_not_let_an_unreported_sleep_bend_its_masts_line():
+    recorded, off = with_night_sleep(history(seed=0), reported=False)
+    recorded.load[:, 0] = 0
+    idle_w = fit_watts(metered(recorded, MASTS, off), SITE).watts.idle_w
+    assert idle_w[:9].sum() == pytest.approx(IDLE_W[:9].sum(), rel=0.02)
+
+
+def test_a_stuck_counter_and_one_kept_only_at_night_give_no_profile():
+    recorded = history(days=7, seed=0)
+    recorded.users[:, 0] = 5
+    recorded.users[np.arange(7 * 24) % 24 >= 7, 1] = np.nan
+    found = calibrate(SITE, recorded, None, "UTC").calibration
+    assert np.flatnonzero(np.isnan(found.users_by_time[0])).tolist() == [0, 1]
+    assert np.flatnonzero(np.isnan(found.cells["spread"])).tolist() == [0, 1]
+    steady = history(lambda hours: np.ones((len(hours), 27)))
+    assert np.isnan(calibrate(SITE, steady, None, "UTC").calibration.users_by_time).all()
+
+
+def test_a_cell_whose_saving_mode_is_always_on_has_a_profile_of_its_own_users():
+    recorded = history()
+    recorded.sleep_share[:, 2] = 0.2
+    assert calibrate(SITE, recorded, None, "UTC").calibration.users_by_time[26, 2] == pytest.approx(42, abs=1)
+
+
+def test_a_stray_interval_is_no_day_of_its_own():
+    recorded = history(days=2)
+    recorded.times_s[0] -= 30 * 86_400
+    assert recorded.day.tolist() == [0] * 24 + [1] * 24
+
+
+def test_a_few_reports_do_not_set_a_carriers_reach():
+    cells = calibrate(SITE, history(), csr_array(rsrp_dbm(40)), "UTC").calibration.cells
+    assert np.isnan(cells["reach_dbm"]).all()
+
+
+def test_several_cores_give_the_numbers_of_one(monkeypatch):
+    recorded, reports = metered(history(seed=0), CELLS), csr_array(rsrp_dbm(600) + 0.3)
+    monkeypatch.setattr(jobs, "JOBS_PER_PROCESS", 1)
+    found = []
+    for cores in (1, 2):
+        monkeypatch.setattr(jobs, "cpu_count", lambda cores=cores: cores)
+        fit = calibrate(SITE, recorded, reports, "UTC")
+        own = fit.calibration
+        arrays = own.cells, own.users_by_time, own.rsrp_dbm.toarray(), np.array(fit.watts.watts)
+        found.append([each.tobytes() for each in arrays])
+    assert found[0] == found[1]

@@ -54,6 +54,7 @@ def test_options_name_the_columns(read):
         ("1a-low,2c-mid\n-80,41\n", "line 2, column '2c-mid': 41 is no RSRP"),
         ("1a-low,2c-mid\n-80,weak\n", "'weak' is not a finite number"),
         ("1a-low,1a-low\n-80,-81\n", "two columns are named '1a-low'"),
+        ("1a-low,2c-mid\n-8,-11\n", "as RSRQ is"),
         ("north,south\n-80,-81\n", "a column for each cell"),
         ("cell,rsrp\n1a-low,-80\n", "--reports-csv report=COLUMN"),
         ("ue,cell,rsrp\na,1a-low,-80\na,1a-low,-81\n", "line 3, column 'cell': comes twice"),

@@ -19,6 +19,7 @@ from cran_xapp.cli.options import (
     key_values,
     show_notes,
 )
+from cran_xapp.cli.progress import tracked
 from cran_xapp.errors import InputError
 
 
@@ -88,7 +89,7 @@ def calibrate(
                 "traffic is learnt by UTC; give the site its time_zone, so that it follows the local clock"
             )
         show_notes(notes)
-        found = fit.calibrate(loaded, history, heard, time_zone or "UTC", earlier)
+        found = fit.calibrate(loaded, history, heard, time_zone or "UTC", earlier, tracked)
         data = stated_data(site_content(site), loaded)
         data["calibration"] = beside.name
         for name, values in found.watts.watts._asdict().items():

@@ -75,7 +75,8 @@ def _read(table: Table, site: Site, hints: Hints, notes: list[str]) -> csr_array
     unused = [each for each in table.columns if each.title and each not in used]
     notes.append(
         f"{listed((Path(file).name for file in table.files), 1)}: {reports.shape[0]:,} reports; {how}; "
-        f"{len(np.unique(reports.indices)):,} of the site's {len(site.rus):,} cells are heard"
+        f"{len(np.unique(reports.indices)):,} of the site's {len(site.rus):,} cells are heard, "
+        f"{reports.nnz / reports.shape[0]:.1f} in the mean report"
         + (f"; not used: {listed((quoted(each.title) for each in unused), 6)}" if unused else "")
     )
     notes += table.notes

@@ -36,8 +36,10 @@ def suggest_covers(site: Site, reports: csr_array) -> list[Suggestion]:
         if len(points) < MIN_REPORTS:
             continue
         heard = strong[points]
-        others = np.setdiff1d(heard.indices[awake[heard.indices]], [ru])
-        left, covers = heard[:, others].toarray(), list[int]()
+        named, columns = np.unique(heard.indices, return_inverse=True)
+        left = csr_array((heard.data, columns, heard.indptr), (len(points), len(named))).toarray()
+        usable = awake[named] & (named != ru)
+        others, left, covers = named[usable], left[:, usable], list[int]()
         while left.any() and len(covers) < MOST_COVERS and len(left) > (1 - COVERED_SHARE) * len(points):
             best = left.sum(axis=0).argmax()
             left = left[~left[:, best]]

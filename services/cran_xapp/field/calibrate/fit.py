@@ -9,6 +9,7 @@ from cran_xapp.field.calibrate.capacity import MIN_INTERVALS, CapacityFit, fit_c
 from cran_xapp.field.calibrate.covers import Suggestion, suggest_covers
 from cran_xapp.field.calibrate.habits import fit_habits
 from cran_xapp.field.calibrate.history import History
+from cran_xapp.field.calibrate.jobs import Track, untracked
 from cran_xapp.field.calibrate.profile import ProfileFit, fit_profile
 from cran_xapp.field.calibrate.survey import survey_points
 from cran_xapp.field.calibrate.watts import WattsFit, fit_watts
@@ -35,6 +36,7 @@ def calibrate(
     reports: csr_array | None,
     time_zone: str,
     earlier: Calibration | None = None,
+    track: Track = untracked,
 ) -> Findings:
     """With no `reports`, the gains table of an `earlier` calibration is kept."""
     capacity, cells = fit_capacity(history), np.full(len(site.rus), np.nan, CELL)
@@ -47,13 +49,12 @@ def calibrate(
     traffic = np.where(
         counted, history.users, history.load * np.nan_to_num(users / means.load, nan=USERS_PER_LOAD)
     )
-    profile = fit_profile(
-        history, traffic, site.carrier_of, time_zone, (PAPER if site.follows_paper else CALIBRATED).user_gain
-    )
+    gain = (PAPER if site.follows_paper else CALIBRATED).user_gain
+    profile = fit_profile(history, traffic, site.carrier_of, time_zone, gain, track)
     cells["spread"] = profile.spread
     table, weights, suggestions = csr_array((0, len(site.rus))), np.empty(0), []
     if reports is not None:
-        (table, weights), suggestions = survey_points(site, reports), suggest_covers(site, reports)
+        (table, weights), suggestions = survey_points(site, reports, track), suggest_covers(site, reports)
     elif earlier:
         table, weights = earlier.rsrp_dbm, earlier.point_weights
     if table.nnz:
@@ -61,7 +62,7 @@ def calibrate(
         cells["reach_dbm"], cells["take_share"] = (each[site.carrier_of] for each in habits)
     about = About(time_zone=time_zone, interval_s=history.interval_s, persistence=profile.persistence)
     calibration = Calibration(about, cells, profile.users_by_time, table, weights)
-    return Findings(calibration, capacity, profile, fit_watts(history, site), suggestions)
+    return Findings(calibration, capacity, profile, fit_watts(history, site, track), suggestions)
 
 
 def _demand_mbps(site: Site, capacity: CapacityFit) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from cran_xapp.field.calibrate.history import History
+from cran_xapp.field.calibrate.jobs import Track, in_threads, untracked
 from cran_xapp.files.times import DAY_S
 from cran_xapp.ran.model import Flags, Floats, Ints, Singles
 from cran_xapp.twin.forecast import backtest
@@ -20,6 +22,7 @@ from cran_xapp.twin.week import KNOTS, KNOTS_A_DAY, place_in_week
 BOUND = 0.95
 MIN_HOURS = 12  # measured, for a cell to have a profile
 DAY_PARTS = 4  # and in each of this many parts of the day
+MOST_WHOLE_DAYS = 4  # tested at once; each takes 200 MB for 5,000 cells
 TRIAL_CELLS = 256  # the settings are chosen on this many
 
 
@@ -85,7 +88,9 @@ class _Traffic(NamedTuple):
         )
 
 
-def fit_profile(history: History, users: Floats, carrier: Ints, time_zone: str, gain: float) -> ProfileFit:
+def fit_profile(
+    history: History, users: Floats, carrier: Ints, time_zone: str, gain: float, track: Track = untracked
+) -> ProfileFit:
     """`gain` is the twin's, so that what is tested here is the forecast that it will make."""
     places = np.array([place_in_week(time_s, time_zone) for time_s in history.times_s])
     users = np.where(history.switched_off | ~_shows_a_day(places, users), np.nan, users)
@@ -95,10 +100,10 @@ def fit_profile(history: History, users: Floats, carrier: Ints, time_zone: str, 
     traffic = _Traffic(users, carrier, places, history.day, history.interval_s, gain)
     early, everything = ~history.held_out, np.ones(len(places), np.bool_)
     # A lone early day has no other to be forecast from.
-    settings, spread = _learn(traffic, early, early if traffic.day[early].max() else everything)
+    settings, spread = _learn(traffic, early, early if traffic.day[early].max() else everything, track)
     forecasts = traffic.forecasts(_profile(traffic.binned(early), settings), everything, settings)
     errors = _errors(history, users, forecasts, spread)
-    settings, spread = _learn(traffic, everything, everything)
+    settings, spread = _learn(traffic, everything, everything, track)
     profile = _profile(traffic.binned(everything), settings)
     persistence = settings.hourly_persistence ** (history.interval_s / 3600)
     return ProfileFit(
@@ -122,44 +127,50 @@ def _profile(binned: Floats, settings: Settings) -> Singles:
     sums, hours = (by_day + settings.other_days * others).reshape(binned.shape)
     totals, measured_h = binned.sum(axis=1)
     size = totals / np.maximum(measured_h, 1e-9)
+    # With `@`, the last bits would depend on the number of cores.
     for _ in range(4):  # a cell that was measured only by day is smaller than its mean suggests
-        shape = sums.sum(axis=1) / np.maximum(hours @ size, 1e-30)
-        size = totals / np.maximum(shape @ binned[1], 1e-9)
+        shape = sums.sum(axis=1) / np.maximum(np.einsum("kc,c->k", hours, size), 1e-30)
+        size = totals / np.maximum(np.einsum("k,kc->c", shape, binned[1]), 1e-9)
     profile = (sums + settings.site_days * np.outer(shape, size)) / (hours + settings.site_days)
     return np.where((measured_h >= MIN_HOURS) & (totals > 0), profile, np.nan).astype(np.float32)
 
 
 def _crossed(
-    traffic: _Traffic, tested: Flags, known: Flags, settings: Settings
+    traffic: _Traffic, binned: Floats, tried: list[Settings], day: int
 ) -> Iterator[tuple[Floats, Floats]]:
-    """For each tested day, its users and their forecasts from a profile of the other known days."""
-    binned = traffic.binned(known)
-    for day in np.unique(traffic.day[tested]):
-        rows = traffic.day == day
-        profile = _profile(np.maximum(binned - traffic.binned(rows), 0), settings)
-        yield traffic.users[rows], traffic.forecasts(profile, rows, settings)
+    """For each of `tried`, a day's users and their forecasts from a profile of the other days of `binned`."""
+    rows = traffic.day == day
+    others = np.maximum(binned - traffic.binned(rows), 0)
+    for settings in tried:
+        yield traffic.users[rows], traffic.forecasts(_profile(others, settings), rows, settings)
 
 
-def _learn(traffic: _Traffic, tested: Flags, known: Flags) -> tuple[Settings, Floats]:
+def _day_errors(traffic: _Traffic, binned: Floats, tried: list[Settings], day: int) -> list[float]:
+    return [np.nansum(np.abs(seen - told)) for seen, told in _crossed(traffic, binned, tried, day)]
+
+
+def _day_misses(traffic: _Traffic, binned: Floats, settings: Settings, day: int) -> Floats:
+    seen, told = next(_crossed(traffic, binned, [settings], day))
+    return (seen - told) / np.sqrt(told + 1)
+
+
+def _learn(traffic: _Traffic, tested: Flags, known: Flags, track: Track) -> tuple[Settings, Floats]:
     """The settings that forecast best, and each cell's spread under them."""
     some = np.flatnonzero(np.isfinite(traffic.users).any(axis=0))
     some = np.random.default_rng(0).permutation(some)[:TRIAL_CELLS]
     sample = traffic._replace(
         users=np.ascontiguousarray(traffic.users[:, some]), carrier=traffic.carrier[some]
     )
-
-    def error(tried: Settings) -> float:
-        return sum(np.nansum(np.abs(seen - told)) for seen, told in _crossed(sample, tested, known, tried))
-
+    days, binned = np.unique(traffic.day[tested]), sample.binned(known)
     settings, weeks = Settings(), len(np.unique(traffic.day[known])) / 7
     for name, choices in _CHOICES.items():
         if name != "other_days" or weeks > 1:
             tried = [replace(settings, **{name: each}) for each in choices]
-            errors = np.array([error(each) for each in tried])
+            by_day = in_threads(partial(_day_errors, sample, binned, tried), days, len(days))
+            errors = np.sum(list(track(by_day, len(days), "Choosing the forecast")), axis=0)
             settings = tried[np.argmax(errors <= (1 + CLEARLY_BETTER) * errors.min())]
-    off = np.concatenate(
-        [(seen - told) / np.sqrt(told + 1) for seen, told in _crossed(traffic, tested, known, settings)]
-    )
+    misses = in_threads(partial(_day_misses, traffic, traffic.binned(known), settings), days, MOST_WHOLE_DAYS)
+    off = np.concatenate(list(track(misses, len(days), "Testing the forecast")))
     count, squares = np.isfinite(off).sum(axis=0), np.nansum(off**2, axis=0)
     if not squares.any():
         return settings, np.zeros(len(count))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from cran_xapp.field.calibrate.history import History
+from cran_xapp.field.calibrate.jobs import Track, in_processes, untracked
 from cran_xapp.files.counters import Meter
 from cran_xapp.ran.model import Flags, Floats
 from cran_xapp.ran.site import Site
@@ -54,40 +55,56 @@ class _Metered(NamedTuple):
         return np.asarray(busy if busy.sum() >= 2 * MIN_INTERVALS else plain)
 
 
-def fit_watts(history: History, site: Site) -> WattsFit:
+class _MeterFit(NamedTuple):
+    watts: Watts  # of its RUs
+    sleep_measured: Flags
+    sums_w: Floats  # over the held-out intervals: its error, the site file's, and the readings
+
+
+def fit_watts(history: History, site: Site, track: Track = untracked) -> WattsFit:
     stated = Watts(*map(site.per_ru, Watts._fields))
-    found, sleep_measured = Watts(*np.full((3, len(site.rus)), np.nan)), np.zeros(len(site.rus), np.bool_)
+    found, sums_w = np.full((3, len(site.rus)), np.nan), np.zeros(3)
+    sleep_measured, wrong_unit = np.zeros((2, len(site.rus)), np.bool_)
     # The site's model adds these to an RU's own watts.
     base_w = site.power.baseband_split72_w if site.baseline.split == "7.2" else site.power.baseband_split2_w
     tdd = np.array([each.duplex == "tdd" for each in site.carrier_list])[site.carrier_of]
-    on_air = np.where(tdd & bool(site.extends), site.baseline.tdd_dl, 1.0)
-    sums_w, wrong_unit, held_out = np.zeros(3), np.zeros(len(site.rus), np.bool_), history.held_out
+    on_air, held_out = np.where(tdd & bool(site.extends), site.baseline.tdd_dl, 1.0), history.held_out
+    meters = []
     # A cell's own meter comes last, and so overrules its mast's.
     for meter in sorted(history.meters, key=lambda each: -len(each.rus)):
-        rus = list(meter.rus)
-        own = _metered(history, meter, base_w, on_air[rus], held_out)
-        plain, prior = own.plain, Watts(*(each[rus] for each in stated))
-        if plain.sum() < MIN_INTERVALS or not _is_live(own.power_w[plain], own.load[plain]):
-            continue
-        read_w, stated_w = (each + base_w * len(rus) for each in (np.median(own.power_w), prior.idle_w.sum()))
-        if stated_w and not LEAST_RATIO < read_w / stated_w < MOST_RATIO:
+        rus, read_w = list(meter.rus), meter.power_w[meter.power_w > 0]
+        stated_w = (stated.idle_w[rus] + base_w).sum()
+        if len(read_w) and stated_w and not LEAST_RATIO < np.median(read_w) / stated_w < MOST_RATIO:
             wrong_unit[rus] = True
-            continue
-        if not (line := _fit_line(own, plain, prior))[0].all():
-            continue
-        if (plain & ~own.held_out).sum() >= MIN_INTERVALS:
-            tested = plain & own.held_out
-            lines = _fit_line(own, plain & ~tested, prior), (prior.idle_w, prior.full_load_w - prior.idle_w)
-            off_w = [
-                idle_w.sum() + own.load[tested] @ rise_w - own.power_w[tested] for idle_w, rise_w in lines
-            ]
-            sums_w += *np.abs(off_w).sum(axis=1), (own.power_w[tested] + base_w * len(rus)).sum()
-        idle_w, rise_w = line
-        saving_w, sleep_measured[rus] = _fit_savings(own, idle_w, rise_w, prior, base_w)
-        found.idle_w[rus], found.full_load_w[rus] = idle_w, idle_w + rise_w
-        found.sleep_w[rus] = np.clip(idle_w - saving_w, 0, idle_w)
+        else:
+            meters.append((meter, rus))
+    work = (
+        (_metered(history, meter, base_w, on_air[rus], held_out), Watts(*(w[rus] for w in stated)), base_w)
+        for meter, rus in meters
+    )
+    fits = track(in_processes(_fit_meter, work, len(meters)), len(meters), "Fitting the meters")
+    for (_, rus), fit in zip(meters, fits, strict=True):
+        if fit:
+            found[:, rus], sleep_measured[rus] = fit.watts, fit.sleep_measured
+            sums_w += fit.sums_w
     error, stated_error = sums_w[:2] / sums_w[2] if sums_w[2] else (np.nan, np.nan)
-    return WattsFit(found, sleep_measured, wrong_unit & np.isnan(found.idle_w), error, stated_error)
+    return WattsFit(Watts(*found), sleep_measured, wrong_unit & np.isnan(found[0]), error, stated_error)
+
+
+def _fit_meter(own: _Metered, prior: Watts, base_w: float) -> _MeterFit | None:
+    plain, sums_w = own.plain, np.zeros(3)
+    if plain.sum() < MIN_INTERVALS or not _is_live(own.power_w[plain], own.load[plain]):
+        return None
+    idle_w, rise_w = _fit_line(own, plain, prior)
+    if not idle_w.all():
+        return None
+    if (plain & ~own.held_out).sum() >= MIN_INTERVALS:
+        tested = plain & own.held_out
+        lines = _fit_line(own, plain & ~tested, prior), (prior.idle_w, prior.full_load_w - prior.idle_w)
+        off_w = [idle.sum() + own.load[tested] @ rise - own.power_w[tested] for idle, rise in lines]
+        sums_w += *np.abs(off_w).sum(axis=1), (own.power_w[tested] + base_w * len(idle_w)).sum()
+    saving_w, measured = _fit_savings(own, idle_w, rise_w, prior, base_w)
+    return _MeterFit(Watts(idle_w, idle_w + rise_w, np.clip(idle_w - saving_w, 0, idle_w)), measured, sums_w)
 
 
 def _is_live(power_w: Floats, load: Floats) -> bool:
