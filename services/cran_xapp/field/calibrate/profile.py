@@ -38,7 +38,8 @@ class Settings:
 CLEARLY_BETTER = 0.005
 _CHOICES = {
     "other_days": (1.0, 0.2, 0.04, 0.005),
-    "hourly_persistence": (0.9, 0.8, 0.7, 0.6, 0.5, 0.3, 0.1),
+    # No lower: a history with no lasting surprise cannot show that the next one will fade.
+    "hourly_persistence": (0.9, 0.8, 0.7, 0.6, 0.5),
     "width_h": (1.5, 1.0, 0.8, 0.6, 0.4, 0.25),
     "site_days": (1.5, 0.5, 0.1),
 }
