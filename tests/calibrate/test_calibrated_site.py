@@ -194,3 +194,12 @@ def test_volumes_in_the_wrong_unit_are_left_out(tmp_path):
     read, notes = read_history(recorded._replace(dl_mbps=1000 * recorded.dl_mbps), tmp_path)
     assert np.isnan(read.dl_mbps).all()
     assert "--csv dl_mbps_unit=" in notes
+
+
+@pytest.mark.parametrize("reports", [(), ("--reports", "reports.csv")])
+def test_only_a_calibration_with_reports_lowers_the_price_on_harm(folder, tmp_path, reports):
+    (tmp_path / "plain.yaml").write_text(yaml.safe_dump(sectored.STATED | {"rus": sectored.cells()}))
+    options = "--site", tmp_path / "plain.yaml", "--out", tmp_path / "out.yaml", *reports
+    cran_xapp("calibrate", "history.csv", *options, cwd=folder)
+    price = load_site(tmp_path / "out.yaml").sla.harm_penalty
+    assert price < SITE.sla.harm_penalty if reports else price == SITE.sla.harm_penalty

@@ -198,3 +198,9 @@ def test_several_cores_give_the_numbers_of_one(monkeypatch):
         arrays = own.cells, own.users_by_time, own.rsrp_dbm.toarray(), np.array(fit.watts.watts)
         found.append([each.tobytes() for each in arrays])
     assert found[0] == found[1]
+
+
+def test_reports_of_the_serving_cell_alone_give_no_gains():
+    table = rsrp_dbm()
+    serving = csr_array(table * (np.arange(27) == table.argmax(axis=1)[:, None]))
+    assert calibrate(SITE, history(), serving, "UTC").calibration.rsrp_dbm.nnz == 0

@@ -55,6 +55,7 @@ def calibrate(
     """Learn each cell's capacity, daily traffic and watts from two days of counters or more."""
     from cran_xapp.field.calibrate import fit, summary
     from cran_xapp.field.calibrate.history import MEASUREMENTS, history_of
+    from cran_xapp.field.calibrate.survey import names_neighbours
     from cran_xapp.files.reports import read_reports
     from cran_xapp.files.series import read_series
     from cran_xapp.files.site_text import site_text, stated_data
@@ -80,6 +81,11 @@ def calibrate(
                 earlier = load_calibration(loaded)
             except InputError:
                 notes.append(f"{loaded.calibration} cannot be read, so no gains table is kept from it")
+        if heard is not None and not names_neighbours(loaded, heard):
+            notes.append(
+                "the reports give no gains table, as hardly any names two cells of one carrier; "
+                "export the neighbours too, in the same report as the serving cell"
+            )
         if earlier and earlier.rsrp_dbm.nnz:
             notes.append(f"the gains table is kept from {loaded.calibration}")
         if earlier and earlier.mismatch:
@@ -91,6 +97,9 @@ def calibrate(
         show_notes(notes)
         found = fit.calibrate(loaded, history, heard, time_zone or "UTC", earlier, tracked)
         data = stated_data(site_content(site), loaded)
+        if not loaded.extends and not fit.earns_lower_price(loaded, found.calibration):
+            price = make_site(data | {"calibration": None}).sla.harm_penalty
+            data["sla"] = data.get("sla", {}) | {"harm_penalty": price}
         data["calibration"] = beside.name
         for name, values in found.watts.watts._asdict().items():
             for ru, watts in zip(data["rus"], values.tolist(), strict=True):

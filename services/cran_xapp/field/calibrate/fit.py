@@ -11,11 +11,13 @@ from cran_xapp.field.calibrate.habits import fit_habits
 from cran_xapp.field.calibrate.history import History
 from cran_xapp.field.calibrate.jobs import Track, untracked
 from cran_xapp.field.calibrate.profile import ProfileFit, fit_profile
-from cran_xapp.field.calibrate.survey import survey_points
+from cran_xapp.field.calibrate.survey import names_neighbours, survey_points
 from cran_xapp.field.calibrate.watts import WattsFit, fit_watts
 from cran_xapp.ran.gains import gains_from_reports
+from cran_xapp.ran.model import Flags
 from cran_xapp.ran.site import Site
-from cran_xapp.twin.calibration import CELL, About, Calibration
+from cran_xapp.twin.calibration import CELL, About, Calibration, strongest_cells
+from cran_xapp.twin.points import MIN_REPORTS
 from cran_xapp.twin.tuning import CALIBRATED, PAPER
 
 # Where only loads were recorded. The twin scales a profile to the users that it sees, so this hardly matters.
@@ -52,9 +54,10 @@ def calibrate(
     gain = (PAPER if site.follows_paper else CALIBRATED).user_gain
     profile = fit_profile(history, traffic, site.carrier_of, time_zone, gain, track)
     cells["spread"] = profile.spread
-    table, weights, suggestions = csr_array((0, len(site.rus))), np.empty(0), []
-    if reports is not None:
-        (table, weights), suggestions = survey_points(site, reports, track), suggest_covers(site, reports)
+    table, weights = csr_array((0, len(site.rus))), np.empty(0)
+    suggestions = [] if reports is None else suggest_covers(site, reports)
+    if reports is not None and names_neighbours(site, reports):
+        table, weights = survey_points(site, reports, track)
     elif earlier:
         table, weights = earlier.rsrp_dbm, earlier.point_weights
     if table.nnz:
@@ -63,6 +66,17 @@ def calibrate(
     about = About(time_zone=time_zone, interval_s=history.interval_s, persistence=profile.persistence)
     calibration = Calibration(about, cells, profile.users_by_time, table, weights)
     return Findings(calibration, capacity, profile, fit_watts(history, site, track), suggestions)
+
+
+def surveyed(site: Site, calibration: Calibration) -> Flags:
+    """The RUs that take their users' places from the reports."""
+    return np.bincount(strongest_cells(site, calibration.rsrp_dbm)[1], minlength=len(site.rus)) >= MIN_REPORTS
+
+
+def earns_lower_price(site: Site, calibration: Calibration) -> bool:
+    """A calibrated site's default price on harm is for a twin that knows most sectors' capacity and radio."""
+    known = surveyed(site, calibration) & np.isfinite(calibration.cells["users"])
+    return site.is_sectored and bool(known.mean() > 0.5)
 
 
 def _demand_mbps(site: Site, capacity: CapacityFit) -> float:

@@ -8,15 +8,15 @@ import numpy as np
 
 from cran_xapp.errors import listed
 from cran_xapp.field.calibrate.covers import COVERED_DBM
-from cran_xapp.field.calibrate.fit import Findings
+from cran_xapp.field.calibrate.fit import Findings, surveyed
 from cran_xapp.field.calibrate.history import History
 from cran_xapp.field.calibrate.profile import BOUND
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
-from cran_xapp.twin.calibration import strongest_cells
 from cran_xapp.twin.habits import habits_of
 from cran_xapp.twin.points import MIN_REPORTS
 
+MOST_SHOWN = 40  # of the suggestions
 # Why a cell is listed under each heading of `not_fitted`.
 _CAUSES = {
     "capacity": "too few intervals with a load under 1 and users or a volume, and no saving mode on",
@@ -45,8 +45,7 @@ def summarise(site: Site, history: History, found: Findings) -> dict[str, Any]:
         "watts": np.isnan(watts.watts.idle_w),
     }
     if calibration.rsrp_dbm.nnz:
-        _, best = strongest_cells(site, calibration.rsrp_dbm)
-        unfitted["gains"] = np.bincount(best, minlength=len(site.rus)) < MIN_REPORTS
+        unfitted["gains"] = ~surveyed(site, calibration)
     users, habits = np.nan_to_num(means.users), habits_of(site, calibration)
     carriers = {
         site.rus[own[0]].carrier or "all": {
@@ -140,9 +139,11 @@ def in_words(summary: dict[str, Any]) -> Iterator[str]:
             f"Others reach these cells' reports at {COVERED_DBM:g} dBm or more. "
             "If the reports cover their whole area, indoors too, you may let them sleep by adding:"
         )
-        for each in suggested:
+        for each in suggested[:MOST_SHOWN]:
             covers = ", ".join(each["covered_by"])
             yield f"  {each['id']}: covered_by: [{covers}]  # {each['share']:.1%} of {each['reports']:,}"
+        if len(suggested) > MOST_SHOWN:
+            yield f"  and {len(suggested) - MOST_SHOWN:,} more, which --json lists"
 
 
 _FACTS = {

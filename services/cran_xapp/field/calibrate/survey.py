@@ -11,8 +11,10 @@ from cran_xapp.field.calibrate.jobs import Track, in_processes, untracked
 from cran_xapp.ran.gains import LISTED, report_groups
 from cran_xapp.ran.model import Floats, Ints
 from cran_xapp.ran.site import Site
+from cran_xapp.twin.calibration import strongest_cells
 
 MAX_POINTS, MIN_GROUP_POINTS, MAX_GROUP_POINTS = 40_000, 128, 2048
+LEAST_NEIGHBOURS = 0.1  # for each carrier of the mean report
 ALIKE = 24  # the reports that tell what one of them left out
 MOST_ADDED = 6  # cells, to one list
 UNHEARD_DB = 10.0  # below the weakest cell of a report, when reports are compared
@@ -38,6 +40,13 @@ def survey_points(site: Site, reports: csr_array, track: Track = untracked) -> t
         np.concatenate, zip(*track(filled, len(groups), "Filling gaps in the reports"), strict=True)
     )
     return csr_array((values, columns, np.r_[0, np.cumsum(counts)]), (len(counts), len(site.rus))), weights
+
+
+def names_neighbours(site: Site, reports: csr_array) -> bool:
+    """Reports of the serving cell alone would show a network with no interference, and nobody to take over."""
+    shared = np.bincount(site.carrier_of)[site.carrier_of] > 1
+    strongest = shared[strongest_cells(site, reports)[1]].sum()
+    return bool(shared[reports.indices].sum() >= (1 + LEAST_NEIGHBOURS) * strongest)
 
 
 def _samples(site: Site, reports: csr_array, groups: list[NDArray[np.intp]]) -> Iterator[_Group]:
