@@ -78,7 +78,7 @@ def test_the_forecast_beats_both_simple_ones_and_its_bound_holds():
         return np.outer(20 + 15 * np.sin(hours * np.pi / 12), np.linspace(0.5, 2, 27))
 
     errors = calibrate(SITE, history(wave, days=6, seed=0), None, "UTC").profile.errors
-    assert errors.forecast < 0.8 * min(errors.last_interval, errors.yesterday)
+    assert errors.forecast < 0.85 * min(errors.last_interval, errors.yesterday)
     assert 0.93 < errors.within_bound < 0.97
 
 

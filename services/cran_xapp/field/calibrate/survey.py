@@ -43,7 +43,7 @@ def survey_points(site: Site, reports: csr_array, track: Track = untracked) -> t
 
 
 def names_neighbours(site: Site, reports: csr_array) -> bool:
-    """Reports of the serving cell alone would show a network with no interference, and nobody to take over."""
+    """Reports of the serving cell alone would show no interference, and no cell to take over."""
     shared = np.bincount(site.carrier_of)[site.carrier_of] > 1
     strongest = shared[strongest_cells(site, reports)[1]].sum()
     return bool(shared[reports.indices].sum() >= (1 + LEAST_NEIGHBOURS) * strongest)
