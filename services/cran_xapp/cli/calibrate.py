@@ -106,8 +106,11 @@ def calibrate(
                 ru |= {} if math.isnan(watts) else {name: round(watts, 2)}
         calibrated = make_site(data)
         save_calibration(found.calibration, calibrated, target.buffer)
-        as_yaml = out.suffix.lower() != ".json"
-        site_target.write(site_text(data, calibrated) if as_yaml else json.dumps(data, indent=2) + "\n")
+        if out.suffix.lower() == ".json":
+            # The site reader takes no escaped surrogate pairs.
+            site_target.write(json.dumps(data, indent=2, ensure_ascii=False) + "\n")
+        else:
+            site_target.write(site_text(data, calibrated))
         site_target.flush()  # a full disk must show before either file is replaced
     result = summary.summarise(loaded, history, found)
     typer.echo(json.dumps(result | {"notes": notes}) if as_json else "\n".join(summary.in_words(result)))

@@ -38,7 +38,7 @@ class History(NamedTuple):
         _, day, counts = np.unique(
             (self.times_s - self.times_s[0]) // DAY_S, return_inverse=True, return_counts=True
         )
-        return np.maximum(np.cumsum(counts > counts.max() / 4) - 1, 0)[day]
+        return np.asarray(np.maximum(np.cumsum(counts > counts.max() / 4) - 1, 0)[day])
 
     @property
     def held_out(self) -> Flags:
