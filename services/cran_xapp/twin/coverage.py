@@ -19,13 +19,23 @@ AS_MODELLED, WITH_MARGIN = 0, 1
 MAX_SLOTS = 64
 
 _Masks = NDArray[np.uint64]
-TilePatches = list[tuple[_Masks, Floats]]  # as modelled, and with the margin
+
+
+class TilePatches(NamedTuple):
+    """Four runs: as modelled and with the margin, each split into what the tile's own RU misses and covers.
+
+    While that RU is up, as it mostly is, only the few that it misses can be holes.
+    """
+
+    runs: list[tuple[_Masks, Floats]]
+    own_bit: int
 
 
 class Patches(NamedTuple):
     masks: _Masks  # a bit for each of the tile's slots that covers the patch
     area_m2: Singles
-    first: Ints  # (2 tiles + 1,): where each tile's patches start, as modelled and with the margin
+    first: Ints  # (4 tiles + 1,): where each run of `TilePatches` starts
+    own_bit: _Masks  # (tiles,)
     tile_area_m2: Floats
 
 
@@ -38,26 +48,29 @@ class Cover(NamedTuple):
     sums: Floats  # the uncovered area as modelled, and the users on it with the margin
 
 
-def patches_of(site: Site, model: Model, snr: Singles, area_m2: Floats) -> TilePatches:
+def patches_of(site: Site, model: Model, snr: Singles, own_slot: int, area_m2: Floats) -> TilePatches:
     """`snr` is (the tile's slots, points)."""
-    found: TilePatches = []
-    bits = np.uint64(1) << np.arange(len(snr), dtype=np.uint64)
+    runs, bits = [], np.uint64(1) << np.arange(len(snr), dtype=np.uint64)
     for margin_db in (0, site.pchac.coverage_margin_db):
         masks, patch = np.unique(
             bits @ (snr >= model["cqi_sinr"][0] * 10 ** (margin_db / 10)), return_inverse=True
         )
-        found.append((masks, np.bincount(patch, area_m2).astype(float)))
-    return found
+        areas_m2, covered = np.bincount(patch, area_m2).astype(float), masks & bits[own_slot] > 0
+        runs += [(masks[part], areas_m2[part]) for part in (~covered, covered)]
+    return TilePatches(runs, int(bits[own_slot]))
 
 
 def join_patches(tiles: Sequence[TilePatches | None]) -> Patches:
-    nothing = [(np.empty(0, np.uint64), np.empty(0))] * 2
-    masks, areas = zip(*(table for tile in tiles for table in tile or nothing), strict=True)
+    nothing = TilePatches([(np.empty(0, np.uint64), np.empty(0))] * 4, 0)
+    masks, areas = zip(*(run for tile in tiles for run in (tile or nothing).runs), strict=True)
     return Patches(
         np.concatenate(masks),
         np.concatenate(areas).astype(np.float32),
         offsets([len(each) for each in masks]),
-        np.array([each.sum() for each in areas[::2]]),
+        np.array([(tile or nothing).own_bit for tile in tiles], np.uint64),
+        np.array(
+            [missed.sum() + covered.sum() for missed, covered in zip(areas[::4], areas[1::4], strict=True)]
+        ),
     )
 
 
@@ -85,7 +98,8 @@ def _bit(tiling: Tiling, slot: int) -> np.uint64:
 def _find_holes(cover: Cover, tile: int) -> None:
     patches, bits = cover.patches, cover.bits[tile]
     for table in range(2):
-        first, end = patches.first[2 * tile + table], patches.first[2 * tile + table + 1]
+        run = 4 * tile + 2 * table
+        first, end = patches.first[run], patches.first[run + (1 if bits & patches.own_bit[tile] else 2)]
         masks, area_m2, hole_m2 = patches.masks[first:end], patches.area_m2[first:end], np.float32(0)
         for at in range(len(masks)):
             hole_m2 += area_m2[at] * np.float32(masks[at] & bits == 0)

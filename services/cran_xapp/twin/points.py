@@ -67,7 +67,9 @@ def build_points(
             covers = at == 0 and (site.layout.role[ru] is not Role.CAPACITY or bool(site.rus[ru].covered_by))
             heard = np.concatenate([band.rus for band in bands])[:MAX_SLOTS]
             patches.append(
-                patches_of(site, model, snr[np.searchsorted(rus, heard)], area) if covers else None
+                patches_of(site, model, snr[np.searchsorted(rus, heard)], int(np.argmax(heard == ru)), area)
+                if covers
+                else None
             )
             if len(orders) > 1:
                 share = habits.take_share[orders[0][1]]
