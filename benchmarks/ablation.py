@@ -31,7 +31,7 @@ from cran_xapp.sim.oracle import oracle
 from cran_xapp.sim.records import counters_of, reports_of
 from cran_xapp.sim.scenario import make_scenario
 from cran_xapp.sim.world import World
-from cran_xapp.twin.calibration import save_calibration
+from cran_xapp.twin.calibration import load_calibration, save_calibration
 from cran_xapp.twin.tuning import Tuning, tuning_for
 from cran_xapp.twin.twin import Twin
 
@@ -66,7 +66,7 @@ CALIBRATED_OFF = {
     "long lists": {"calibration": "short lists"},
     "long lists, gap filling": {"calibration": "short lists, unfilled"},
     "spread_weight": {"spread_weight": 0},
-    "surveyed_doubt": {"surveyed_doubt": Tuning.moved_doubt},
+    "moved_doubt": {"moved_doubt": Tuning.moved_doubt},
     "appetite_users": {"appetite_users": Tuning.appetite_users},
     "calibration": {"calibration": None},
     "the twin (layer rule)": {"layer_rule": True},
@@ -154,7 +154,9 @@ class CalibratedTrial(Trial):
         changes = dict(changes)
         name = changes.pop("calibration", "whole")
         sites = [each[name] for each in self._sites]
-        return self._play([pchac(site, replace(tuning_for(site), **changes)) for site in sites])
+        return self._play(
+            [pchac(site, replace(tuning_for(site, load_calibration(site)), **changes)) for site in sites]
+        )
 
     def _best_rule(self):
         """With no guard, and its thresholds picked in hindsight."""

@@ -16,6 +16,7 @@ from cran_xapp.field.calibrate.history import history_of
 from cran_xapp.files.series import read_series
 from cran_xapp.ran.site_file import load_site, make_site, site_content
 from cran_xapp.twin.calibration import load_calibration, strongest_cells
+from cran_xapp.twin.twin import Twin
 from deciding import codes, decide
 from histories import (
     CAPACITY_MBPS,
@@ -87,6 +88,20 @@ def test_a_crowd_at_night_is_believed_at_once(calibrated):
     crowd = ask(calibrated, 3.25, row=48, state=quiet["state"])
     assert crowd["predicted"]["busiest_load"] > 0.95 * RECORDED.load[48].max()
     assert len(crowd["config"]["asleep"]) < len(quiet["config"]["asleep"])
+
+
+@pytest.mark.parametrize("epoch_s", [900, 3600])
+def test_a_lasting_surge_is_not_forecast_away(calibrated, epoch_s):
+    state = None
+    factor = np.where(np.array(SITE.ru_ids) == "2b-mid", 2.5, 1) / 2
+    counters = {"ru_load": RECORDED.load, "connected": RECORDED.users, "dl_mbps": RECORDED.dl_mbps}
+    surge = {name: (factor * values[48]).tolist() for name, values in counters.items()}
+    for at in range(5):
+        reply = ask(
+            calibrated, 10 + at * epoch_s / 3600, **surge, state=state, epoch_s=epoch_s, policy="baseline"
+        )
+        state = reply["state"]
+    assert reply["predicted"]["busiest_load"] > 0.9 * max(surge["ru_load"])
 
 
 def test_the_two_files_move_together(folder, tmp_path):
@@ -201,5 +216,4 @@ def test_only_a_calibration_with_reports_lowers_the_price_on_harm(folder, tmp_pa
     (tmp_path / "plain.yaml").write_text(yaml.safe_dump(sectored.STATED | {"rus": sectored.cells()}))
     options = "--site", tmp_path / "plain.yaml", "--out", tmp_path / "out.yaml", *reports
     cran_xapp("calibrate", "history.csv", *options, cwd=folder)
-    price = load_site(tmp_path / "out.yaml").sla.harm_penalty
-    assert price < SITE.sla.harm_penalty if reports else price == SITE.sla.harm_penalty
+    assert (Twin(load_site(tmp_path / "out.yaml")).tuning.harm_scale < 1) == bool(reports)

@@ -82,6 +82,15 @@ def test_the_forecast_beats_both_simple_ones_and_its_bound_holds():
     assert 0.93 < errors.within_bound < 0.97
 
 
+def test_users_who_stay_are_followed_closely():
+    def wandering(hours):
+        steps = np.random.default_rng(0).normal(0, 1, (len(hours), 27))
+        return 200 + 5 * steps.cumsum(axis=0).clip(-30)
+
+    found = calibrate(SITE, history(wandering, interval_s=900), None, "UTC")
+    assert found.calibration.about.user_gain == 1
+
+
 def test_weeks_of_history_tell_a_sunday_from_a_monday():
     def offices(hours):
         return rush_hour(np.where(hours // 24 % 7 < 5, hours, 0))

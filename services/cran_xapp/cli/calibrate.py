@@ -97,9 +97,6 @@ def calibrate(
         show_notes(notes)
         found = fit.calibrate(loaded, history, heard, time_zone or "UTC", earlier, tracked)
         data = stated_data(site_content(site), loaded)
-        if not loaded.extends and not fit.earns_lower_price(loaded, found.calibration):
-            price = make_site(data | {"calibration": None}).sla.harm_penalty
-            data["sla"] = data.get("sla", {}) | {"harm_penalty": price}
         data["calibration"] = beside.name
         for name, values in found.watts.watts._asdict().items():
             for ru, watts in zip(data["rus"], values.tolist(), strict=True):

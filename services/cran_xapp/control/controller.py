@@ -17,7 +17,8 @@ from cran_xapp.control.reasons import about_rus, reason
 from cran_xapp.control.reply import Replier
 from cran_xapp.control.situation import Case, Reader, Situation
 from cran_xapp.errors import InputError, NotFoundError, quoted, suggest
-from cran_xapp.ran.score import goal_of
+from cran_xapp.ran.score import Goal, goal_of
+from cran_xapp.ran.settings import Sla, Weights
 from cran_xapp.ran.site import Config, Site
 from cran_xapp.twin.twin import NO_BELIEF, Twin
 
@@ -48,7 +49,7 @@ class Controller:
             Reader(site, guard),
             Replier(site, guard),
         )
-        self._goal = goal_of(site)
+        self._goal = self._goal_of(None, None)
         self.policies: dict[str, Policy] = {
             "pchac": self.pchac,
             "baseline": Baseline(),
@@ -100,11 +101,15 @@ class Controller:
         site, sla = self.site, intent.sla if self.guarded else None
         bounds = guarded_bounds(situation, intent, self.twin) if self.guarded else open_bounds(situation)
         usual = sla is None and situation.weights is site.weights
-        goal = self._goal if usual else goal_of(site, situation.weights, sla)
+        goal = self._goal if usual else self._goal_of(situation.weights, sla)
         belief = situation.memory.belief if situation.memory else NO_BELIEF
         twin = self.twin.fit(situation.evidence(), belief, site.limits.min_coverage if self.guarded else 0.0)
         situation.case = Case(bounds, goal, twin)
         return situation.case
+
+    def _goal_of(self, weights: Weights | None, sla: Sla | None) -> Goal:
+        goal = goal_of(self.site, weights, sla)
+        return goal._replace(harm_price=self.twin.tuning.harm_scale * goal.harm_price)
 
     def _decide(
         self, request: DecideRequest, situation: Situation, intent: Intent, proposal: Proposal | None

@@ -39,11 +39,6 @@ _OWN_DEFAULTS: dict[str, dict[str, Any]] = {
     | {"harmed_share": 0.02, "harm_penalty": 35},
     "pchac": {"switch_cost": 0.2, "reversal_cost": 0.6},
 }
-# A calibrated twin foresees more of the harm that it does, so the same caution takes a lower price.
-_CALIBRATED_DEFAULTS = {
-    "sla": _OWN_DEFAULTS["sla"] | {"harm_penalty": 20},
-    "pchac": _OWN_DEFAULTS["pchac"] | {"reversal_cost": 0.4},
-}
 _COMPUTE = ("cloud_ms", "cloud_tasks_per_ru_s", "edge_ms", "mec_tasks_per_ru_s", "mec_ms")
 SECTORED_INDOOR_SHARE = 0.8  # TR 38.901, UMa
 _SHARED_MASTS_NOTE = (
@@ -144,8 +139,7 @@ def _own_defaults(stated: Site) -> dict[str, Any]:
     has_links = "capacity_gbps" in stated.fronthaul.model_fields_set or any(
         ru.fronthaul_gbps for ru in stated.rus
     )
-    own = _OWN_DEFAULTS | (_CALIBRATED_DEFAULTS if stated.calibration else {})
-    return own | ({} if computes else no_compute) | {"fronthaul": {"limited": has_links}}
+    return _OWN_DEFAULTS | ({} if computes else no_compute) | {"fronthaul": {"limited": has_links}}
 
 
 def _carrier_notes(stated: Site) -> list[str]:

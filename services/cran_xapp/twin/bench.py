@@ -150,7 +150,6 @@ def _doubts(tuning: Record, usual: Usual, reading: Reading, belief: Singles) -> 
             beyond = min(max(off - 1 / belief[OWN_USERS, ru], 0.0), 1.0)
             doubt.drift_squared = tuning.spread_weight * beyond
         doubt.drift_squared += reading.age_epochs * tuning.late_drift**2
-        doubt.moved = tuning.surveyed_doubt if own.surveyed else tuning.moved_doubt
         doubt.unrest = belief[UNREST, ru]
     return doubts
 

@@ -15,12 +15,13 @@ from scipy.sparse import csr_array
 
 from cran_xapp.errors import InputError, listed, quoted
 from cran_xapp.ran.hours import TimeZone
-from cran_xapp.ran.model import Floats, Ints, Records, Singles
+from cran_xapp.ran.model import Flags, Floats, Ints, Records, Singles
 from cran_xapp.ran.settings import EpochS, Fraction, Section
 from cran_xapp.ran.site import Site
 from cran_xapp.twin.week import KNOTS
 
 FORMAT_VERSION = 1
+MIN_REPORTS = 24
 MAX_UNPACKED_BYTES = 1_000_000_000
 
 # Each with its range. NaN is "not measured".
@@ -39,6 +40,7 @@ class About(Section):
     version: int = FORMAT_VERSION
     time_zone: TimeZone  # of `users_by_time`
     interval_s: EpochS  # of the history
+    user_gain: Fraction  # the share of a change in a cell's users that is believed in a quarter of an hour
     persistence: Fraction  # the share of a surprise that is left an interval later
 
 
@@ -69,6 +71,11 @@ def _radios(site: Site) -> Floats:
     places = np.array([(ru.x_m, ru.y_m, ru.lat, ru.lon) for ru in site.rus], float)
     settings = map(site.per_ru, ("tilt_deg", "height_m", "tx_power_dbm"))
     return np.column_stack([carriers[site.carrier_of], places, site.azimuths_deg % 360, *settings])
+
+
+def surveyed(site: Site, calibration: Calibration) -> Flags:
+    """The RUs that are their carrier's strongest in enough reports to take their users' places from them."""
+    return np.bincount(strongest_cells(site, calibration.rsrp_dbm)[1], minlength=len(site.rus)) >= MIN_REPORTS
 
 
 def save_calibration(calibration: Calibration, site: Site, file: BinaryIO) -> None:

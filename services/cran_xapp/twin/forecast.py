@@ -47,7 +47,9 @@ def look_ahead(
         if own[ru] > 0:
             level = found[carrier[ru]] / usual[carrier[ru]]
             surprise = users[ru] - level * own[ru]
-            fading = (1 - persistence) * min(surprise, level * own[ru] + CHANCE_DEVIATIONS**2)
+            # It fades up to what chance gives, and ever less from there to twice that.
+            chance = CHANCE_DEVIATIONS * math.sqrt(level * own[ru] + 1)
+            fading = (1 - persistence) * min(surprise, max(2 * chance - surprise, 0.0))
             users[ru] = max(level * usual_users(by_time, coming_at, ru) + surprise - fading, 0.0)
 
 

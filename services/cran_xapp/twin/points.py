@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from cran_xapp.ran.gains import Gains
 from cran_xapp.ran.links import Band, Links, bands_of, join_tiles, new_demand
 from cran_xapp.ran.masts import Role
-from cran_xapp.ran.model import Flags, Floats, Ints, Model, Records, Singles
+from cran_xapp.ran.model import Floats, Ints, Model, Records, Singles
 from cran_xapp.ran.site import Site
+from cran_xapp.twin.calibration import MIN_REPORTS
 from cran_xapp.twin.coverage import MAX_SLOTS, Patches, join_patches, patches_of
 from cran_xapp.twin.habits import Habits, carrier_shares
 from cran_xapp.twin.tuning import Tuning
@@ -18,7 +19,6 @@ from cran_xapp.twin.tuning import Tuning
 OWN_SLOTS, OTHER_SLOTS = 24, 16
 NEIGHBOURS = 8
 # A cell of a large site has fewer points: its neighbours' errors average out, and time matters more.
-MIN_REPORTS = 24
 MIN_POINTS, MAX_POINTS, MIN_POINTS_PER_RU = 512, 8192, 32
 
 # Whose users a tile holds. Where they could fall back on either of two carriers, the cell has a tile for
@@ -37,7 +37,6 @@ class Points(NamedTuple):
     usual_users: Floats  # (RUs,): in proportion to what a cell would have, were nothing known
     neighbours: Ints  # (RUs, a few): its sector, then the RUs that its users hear best; -1 past the last
     patches: Patches
-    surveyed: Flags  # (RUs,): its points come from reports
 
 
 def build_points(
@@ -51,9 +50,10 @@ def build_points(
     each *= -(-MIN_POINTS // (each * n_rus))
     tiles, homes, weights, zone_keys, patches = [], [], [], [], []
     area_m2, neighbours = np.zeros(n_rus), np.full((n_rus, NEIGHBOURS), -1, np.int32)
-    served, surveyed = [], np.zeros(n_rus, np.bool_)
-    for ru, area, users, zone, rus, snr, surveyed[ru] in _grounds(site, model, gains, reports, habits):
-        area_m2[ru], carrier = area.sum(), int(site.carrier_of[ru])
+    served = []
+    for ru, ground, crowd in _samples(site, model, gains, reports, habits):
+        users, zone, rus, snr = crowd
+        area_m2[ru], carrier = ground.weight.sum(), int(site.carrier_of[ru])
         zone_key = zone.astype(np.int64) * len(site.carrier_list) + carrier
         keys, counts = np.unique(zone_key, return_counts=True)
         served.append(np.array([keys, np.full(len(keys), ru), counts]))
@@ -66,10 +66,9 @@ def build_points(
             # A layer only adds capacity, so its ground is no other cell's to cover.
             covers = at == 0 and (site.layout.role[ru] is not Role.CAPACITY or bool(site.rus[ru].covered_by))
             heard = np.concatenate([band.rus for band in bands])[:MAX_SLOTS]
+            own_slot = int(np.argmax(heard == ru))
             patches.append(
-                patches_of(site, model, snr[np.searchsorted(rus, heard)], int(np.argmax(heard == ru)), area)
-                if covers
-                else None
+                patches_of(site, model, ground.snr_of(heard), own_slot, ground.weight) if covers else None
             )
             if len(orders) > 1:
                 share = habits.take_share[orders[0][1]]
@@ -92,7 +91,6 @@ def build_points(
         usual / usual.mean(),
         neighbours,
         join_patches(patches),
-        surveyed,
     )
 
 
@@ -108,21 +106,23 @@ def _zones(keys: NDArray[np.int64], served: NDArray[np.int64]) -> tuple[Ints, Re
     return zone_of.reshape(keys.shape).astype(np.int32), zones
 
 
-class _Ground(NamedTuple):
-    """The points where a cell's carrier's users would take it."""
+class _Sample(NamedTuple):
+    """Points where a cell's carrier's users would take it."""
 
-    ru: int
-    area_m2: Floats
-    users: Floats  # in proportion
+    weight: Floats  # their area, or their users in proportion
     zone: Ints
-    rus: Ints  # those that they hear
+    rus: Ints  # those that they hear, rising
     snr: Singles  # (those RUs, points)
-    surveyed: bool
+
+    def snr_of(self, rus: Ints) -> Singles:
+        rows = np.minimum(np.searchsorted(self.rus, rus), len(self.rus) - 1)
+        return np.asarray(self.snr[rows] * (self.rus[rows] == rus)[:, None])
 
 
-def _grounds(
+def _samples(
     site: Site, model: Model, gains: Gains, reports: Gains | None, habits: Habits
-) -> Iterator[_Ground]:
+) -> Iterator[tuple[int, _Sample, _Sample]]:
+    """Each RU's ground, and where its users are. Reports show no holes, as none is sent from one."""
     reported, shares = dict[int, NDArray[np.intp]](), np.empty(0)
     if reports is not None:
         reported, best = _members(site, model, reports)
@@ -130,18 +130,11 @@ def _grounds(
             above_reach_db = 10 * np.log10(best / model["reach_snr"][: len(best), None], dtype=float)
         shares = carrier_shares(above_reach_db, np.nan_to_num(habits.take_share, nan=0.5))
     for ru, points, rus, snr in _homes(site, model, gains):
-        area_m2 = gains.area_m2[points]
-        if reports is None or len(own := reported.get(ru, points[:0])) < MIN_REPORTS:
-            yield _Ground(ru, area_m2, area_m2, gains.list_of[points], rus, snr, False)
-        else:
-            weight = reports.area_m2[own]
-            users, zone = (
-                weight * (shares[site.carrier_of[ru], own] + 1e-6),
-                len(gains.lists) + reports.list_of[own],
-            )
-            yield _Ground(
-                ru, weight * area_m2.sum() / weight.sum(), users, zone, *reports.heard_at(own), True
-            )
+        ground = crowd = _Sample(gains.area_m2[points], gains.list_of[points], rus, snr)
+        if reports is not None and len(own := reported.get(ru, points[:0])) >= MIN_REPORTS:
+            users = reports.area_m2[own] * (shares[site.carrier_of[ru], own] + 1e-6)
+            crowd = _Sample(users, len(gains.lists) + reports.list_of[own], *reports.heard_at(own))
+        yield ru, ground, crowd
 
 
 def _members(site: Site, model: Model, gains: Gains) -> tuple[dict[int, NDArray[np.intp]], Singles]:

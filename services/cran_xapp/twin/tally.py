@@ -31,8 +31,8 @@ TALLY = np.dtype(
 )
 
 
-# How far off a cell's load may be: as shares of the load and of the load moved, and as a variance.
-DOUBT = np.dtype([(name, np.float64) for name in ("drift_squared", "moved", "unrest")])
+# How far off a cell's load may be: as a share of it, and as a variance.
+DOUBT = np.dtype([(name, np.float64) for name in ("drift_squared", "unrest")])
 
 
 @inner
@@ -49,7 +49,7 @@ def load_deviation(
         squares += cell.dl[cqi] * rates.dl_airtime[cqi] ** 2
     # The net change hides users who swap; the gross one counts those who only change CQI.
     moved, lump = (abs(cell.load - fitted.load) + cost * gross) / 2, cost**2 * squares / max(cell.load, 1e-9)
-    variance = doubt.drift_squared * cell.load**2 + (doubt.moved * moved) ** 2 + doubt.unrest
+    variance = doubt.drift_squared * cell.load**2 + (tuning.moved_doubt * moved) ** 2 + doubt.unrest
     return math.sqrt(
         max(variance + lump * (tuning.moved_lumps * moved + tuning.turnover_lumps * cell.load), 1e-12)
     )

@@ -1,11 +1,12 @@
 """The tuned constants of the twin and its search. `benchmarks/ablation.py` measures what each one earns."""
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
 
 from cran_xapp.ran.model import Records
 from cran_xapp.ran.site import Site
+from cran_xapp.twin.calibration import Calibration, surveyed
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,15 @@ class Tuning:
     spread_weight: float = 2.0  # in their place, on the variance of the past errors of a cell's profile
     late_drift: float = 0.12  # for each epoch of the telemetry's age
     moved_doubt: float = 0.3  # of the load that a switch moves
-    surveyed_doubt: float = 0.08  # the same, where reports have shown the radio
     moved_lumps: float = 1.2
     turnover_lumps: float = 2.0  # users are replaced between one interval and the next
     unrest_gain: float = 0.125  # how fast a cell's own record of surprises adds to the doubt
     uplink_doubt: float = 0.14  # without an uplink counter
     uplink_distrust: float = 1.3  # and more, for each unit of log by which demand belies the site file
     hole_weight: float = 10.0  # a user who loses coverage is priced as this many more harmed ones
-    # The search.
+    # The search. The site's `harm_penalty` and `reversal_cost` are for a twin that guesses at the radio.
+    harm_scale: float = 1
+    reversal_scale: float = 1
     tolerance: float = 0.02  # a smaller change in an RU's interference is not followed up
     woken_neighbours: float = 8  # of a congested cell, whatever the twin believes
     miss_doubt: float = 0.4  # what a sleep must gain beside an overload, as a share of the SLA's penalty
@@ -67,18 +69,27 @@ PAPER = Tuning(
 )
 
 
-# A calibration has measured what these otherwise learn from a few noisy intervals.
+# For a twin that knows most sectors' capacity and radio. It has less to learn from a few noisy intervals,
+# and foresees more of the harm that it does, so the same caution takes a lower price.
 CALIBRATED = Tuning(
     spill=0,
     capacity_gain=0.03,
     appetite_users=60,
-    user_gain=0.3,
     airtime_gain=0.15,
+    moved_doubt=0.08,
     moved_lumps=0.6,
     turnover_lumps=1.6,
     unrest_gain=0,
+    harm_scale=0.5,
+    reversal_scale=0.67,
 )
 
 
-def tuning_for(site: Site) -> Tuning:
-    return PAPER if site.follows_paper else CALIBRATED if site.calibration else Tuning()
+def tuning_for(site: Site, calibration: Calibration | None = None) -> Tuning:
+    if site.follows_paper:
+        return PAPER
+    if calibration is None:
+        return Tuning()
+    known = surveyed(site, calibration) & np.isfinite(calibration.cells["users"])
+    tuning = CALIBRATED if site.is_sectored and known.mean() > 0.5 else Tuning()
+    return replace(tuning, user_gain=calibration.about.user_gain)

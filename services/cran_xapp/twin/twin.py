@@ -78,8 +78,8 @@ class Appraisal(NamedTuple):
 
 class Twin:
     def __init__(self, site: Site, tuning: Tuning | None = None) -> None:
-        self.site, self.tuning, model = site, tuning or tuning_for(site), build_model(site)
         self.calibration = calibration = load_calibration(site)
+        self.site, self.tuning, model = site, tuning or tuning_for(site, calibration), build_model(site)
         habits, reports = habits_of(site, calibration), None
         for at, carrier in enumerate(site.carrier_list):
             model[0]["reach_snr"][at] = snr_of_rsrp(habits.reach_dbm[at], carrier, site.radio)
@@ -90,7 +90,7 @@ class Twin:
             site, max(MIN_TABLE_POINTS, POINTS_PER_COVER * covers), np.random.default_rng(0)
         )
         points = build_points(site, model[0], gains, reports, habits, self.tuning)
-        usual = usual_of(site, calibration, points.surveyed)
+        usual = usual_of(site, calibration)
         self._unboxed = bench.Ground(model, self.tuning.packed(), points, usual, float(site.pchac.miss_cost))
         self._ground = bench.open_ground(self._unboxed)
         self._neighbours, self._first_belief = points.neighbours, NO_BELIEF

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cran_xapp.ran.model import Flags, Records, Singles
+from cran_xapp.ran.model import Records, Singles
 from cran_xapp.ran.site import Site
 from cran_xapp.twin.calibration import Calibration
 
@@ -13,7 +13,6 @@ USUAL_CELL = np.dtype(
         ("cost", np.float64),  # the airtime that it needs, over what the model's peak rates say
         ("appetite", np.float64),  # what its own users ask for, over the site's typical user
         ("spread", np.float64),  # as in the calibration, or NaN
-        ("surveyed", np.bool_),  # its points come from reports
     ],
     align=True,
 )
@@ -24,10 +23,10 @@ class Usual(NamedTuple):
     users_by_time: Singles  # as in the calibration
 
 
-def usual_of(site: Site, calibration: Calibration | None, surveyed: Flags) -> Usual:
+def usual_of(site: Site, calibration: Calibration | None) -> Usual:
     """The costs start at 1, as it takes the twin to tell what a measured load means."""
     cells = np.ones(len(site.rus), USUAL_CELL)
-    cells["spread"], cells["surveyed"] = np.nan, surveyed
+    cells["spread"] = np.nan
     if calibration is None:
         return Usual(cells, np.full((1, len(cells)), np.nan, np.float32))
     measured = calibration.cells

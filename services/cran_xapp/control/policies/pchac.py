@@ -60,7 +60,7 @@ class Pchac:
         )
         shares = np.full(len(self._saving), settings.switch_cost * (tuning.settled_factor if settled else 1))
         shares[list(situation.ordered.asleep)] = settings.switch_cost
-        shares[same_traffic] = settings.reversal_cost
+        shares[same_traffic] = settings.reversal_cost * tuning.reversal_scale
         return np.asarray(self._saving * shares)
 
     def plan(self, situation: Situation, case: Case, reasons: list[Reason]) -> Config:

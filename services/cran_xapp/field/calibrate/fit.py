@@ -14,11 +14,8 @@ from cran_xapp.field.calibrate.profile import ProfileFit, fit_profile
 from cran_xapp.field.calibrate.survey import names_neighbours, survey_points
 from cran_xapp.field.calibrate.watts import WattsFit, fit_watts
 from cran_xapp.ran.gains import gains_from_reports
-from cran_xapp.ran.model import Flags
 from cran_xapp.ran.site import Site
-from cran_xapp.twin.calibration import CELL, About, Calibration, strongest_cells
-from cran_xapp.twin.points import MIN_REPORTS
-from cran_xapp.twin.tuning import CALIBRATED, PAPER
+from cran_xapp.twin.calibration import CELL, About, Calibration
 
 # Where only loads were recorded. The twin scales a profile to the users that it sees, so this hardly matters.
 USERS_PER_LOAD = 60.0
@@ -51,8 +48,7 @@ def calibrate(
     traffic = np.where(
         counted, history.users, history.load * np.nan_to_num(users / means.load, nan=USERS_PER_LOAD)
     )
-    gain = (PAPER if site.follows_paper else CALIBRATED).user_gain
-    profile = fit_profile(history, traffic, site.carrier_of, time_zone, gain, track)
+    profile = fit_profile(history, traffic, site.carrier_of, time_zone, track)
     cells["spread"] = profile.spread
     table, weights = csr_array((0, len(site.rus))), np.empty(0)
     suggestions = [] if reports is None else suggest_covers(site, reports)
@@ -63,20 +59,14 @@ def calibrate(
     if table.nnz:
         habits = fit_habits(site, gains_from_reports(site, table, weights), means.users)
         cells["reach_dbm"], cells["take_share"] = (each[site.carrier_of] for each in habits)
-    about = About(time_zone=time_zone, interval_s=history.interval_s, persistence=profile.persistence)
+    about = About(
+        time_zone=time_zone,
+        interval_s=history.interval_s,
+        user_gain=profile.user_gain,
+        persistence=profile.persistence,
+    )
     calibration = Calibration(about, cells, profile.users_by_time, table, weights)
     return Findings(calibration, capacity, profile, fit_watts(history, site, track), suggestions)
-
-
-def surveyed(site: Site, calibration: Calibration) -> Flags:
-    """The RUs that take their users' places from the reports."""
-    return np.bincount(strongest_cells(site, calibration.rsrp_dbm)[1], minlength=len(site.rus)) >= MIN_REPORTS
-
-
-def earns_lower_price(site: Site, calibration: Calibration) -> bool:
-    """A calibrated site's default price on harm is for a twin that knows most sectors' capacity and radio."""
-    known = surveyed(site, calibration) & np.isfinite(calibration.cells["users"])
-    return site.is_sectored and bool(known.mean() > 0.5)
 
 
 def _demand_mbps(site: Site, capacity: CapacityFit) -> float:

@@ -8,8 +8,8 @@ from cran_xapp.ran.channel import snr_of_rsrp
 from cran_xapp.ran.gains import Gains
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
+from cran_xapp.twin.calibration import MIN_REPORTS
 from cran_xapp.twin.habits import Habits, carrier_shares
-from cran_xapp.twin.points import MIN_REPORTS
 
 # How far a cell's users, as a log, a reach and a share's log odds are expected to be off.
 USERS_DEVIATION, REACH_DEVIATION_DB, ODDS_DEVIATION = 0.15, 10.0, 2.0

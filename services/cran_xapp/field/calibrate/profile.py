@@ -32,12 +32,14 @@ class Settings:
     other_days: float = 1.0  # their weight beside the same day of the week
     site_days: float = 0.5  # the whole site's shape counts as this many days of a cell's own
     hourly_persistence: float = 0.7
+    user_gain: float = 0.3
 
 
 # The one that leans least on the history comes first, and is kept unless another does better by this share.
 CLEARLY_BETTER = 0.005
 _CHOICES = {
     "other_days": (1.0, 0.2, 0.04, 0.005),
+    "user_gain": (0.3, 0.5, 0.75, 1.0),
     # No lower: a history with no lasting surprise cannot show that the next one will fade.
     "hourly_persistence": (0.9, 0.8, 0.7, 0.6, 0.5),
     "width_h": (1.5, 1.0, 0.8, 0.6, 0.4, 0.25),
@@ -57,6 +59,7 @@ class Errors(NamedTuple):
 class ProfileFit(NamedTuple):
     users_by_time: Singles
     spread: Floats
+    user_gain: float
     persistence: float
     by_weekday: bool
     errors: Errors
@@ -68,7 +71,6 @@ class _Traffic(NamedTuple):
     places: Floats  # in the week
     day: NDArray[np.intp]
     interval_s: float
-    gain: float
 
     def binned(self, rows: Flags) -> Floats:
         """The sums of users and of hours measured at each knot: (2, knots, cells)."""
@@ -85,20 +87,28 @@ class _Traffic(NamedTuple):
         quarters = max(self.interval_s / QUARTER_S, 1.0)
         persistence = settings.hourly_persistence ** (self.interval_s / 3600)
         return backtest(
-            self.carrier, profile, self.places[rows], self.users[rows], self.gain, quarters, persistence
+            self.carrier,
+            profile,
+            self.places[rows],
+            self.users[rows],
+            settings.user_gain,
+            quarters,
+            persistence,
         )
 
 
 def fit_profile(
-    history: History, users: Floats, carrier: Ints, time_zone: str, gain: float, track: Track = untracked
+    history: History, users: Floats, carrier: Ints, time_zone: str, track: Track = untracked
 ) -> ProfileFit:
-    """`gain` is the twin's, so that what is tested here is the forecast that it will make."""
+    """What is tested here is the forecast that the twin will make."""
     places = np.array([place_in_week(time_s, time_zone) for time_s in history.times_s])
     users = np.where(history.switched_off | ~_shows_a_day(places, users), np.nan, users)
     if np.isnan(users).all():
         nothing = np.full((KNOTS, len(carrier)), np.nan, np.float32)
-        return ProfileFit(nothing, np.full(len(carrier), np.nan), 1.0, False, Errors(*[np.nan] * 4))
-    traffic = _Traffic(users, carrier, places, history.day, history.interval_s, gain)
+        return ProfileFit(
+            nothing, np.full(len(carrier), np.nan), Settings.user_gain, 1.0, False, Errors(*[np.nan] * 4)
+        )
+    traffic = _Traffic(users, carrier, places, history.day, history.interval_s)
     early, everything = ~history.held_out, np.ones(len(places), np.bool_)
     # A lone early day has no other to be forecast from.
     settings, spread = _learn(traffic, early, early if traffic.day[early].max() else everything, track)
@@ -108,7 +118,12 @@ def fit_profile(
     profile = _profile(traffic.binned(everything), settings)
     persistence = settings.hourly_persistence ** (history.interval_s / 3600)
     return ProfileFit(
-        profile, np.where(np.isnan(profile[0]), np.nan, spread), persistence, settings.other_days < 1, errors
+        profile,
+        np.where(np.isnan(profile[0]), np.nan, spread),
+        settings.user_gain,
+        persistence,
+        settings.other_days < 1,
+        errors,
     )
 
 

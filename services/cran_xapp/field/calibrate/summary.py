@@ -8,13 +8,13 @@ import numpy as np
 
 from cran_xapp.errors import listed
 from cran_xapp.field.calibrate.covers import COVERED_DBM
-from cran_xapp.field.calibrate.fit import Findings, surveyed
+from cran_xapp.field.calibrate.fit import Findings
 from cran_xapp.field.calibrate.history import History
 from cran_xapp.field.calibrate.profile import BOUND
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
+from cran_xapp.twin.calibration import MIN_REPORTS, surveyed
 from cran_xapp.twin.habits import habits_of
-from cran_xapp.twin.points import MIN_REPORTS
 
 MOST_SHOWN = 40  # of the suggestions
 # Why a cell is listed under each heading of `not_fitted`.
