@@ -2,8 +2,9 @@ import subprocess
 
 import pytest
 
-from cran_sim_agent.client import RefusedError, XappClient, checked_url
 from cran_xapp.errors import InputError
+from cran_xapp.field.peer import RefusedError
+from cran_xapp.field.xapp_client import XappClient, checked_url
 from tools import require_tool
 
 

@@ -10,10 +10,11 @@ from itertools import islice
 import httpx
 import pytest
 
-from cran_sim_agent.client import LateError, RefusedError, XappClient
 from cran_sim_agent.live.agent import Agent
 from cran_sim_agent.live.exporter import Exporter
 from cran_sim_agent.live.record import HISTORY_EPOCHS, Record
+from cran_xapp.field.peer import LateError, RefusedError
+from cran_xapp.field.xapp_client import XappClient
 from cran_xapp.ran.site_file import reference_site
 from cran_xapp.sim.scenario import make_scenario
 from cran_xapp.sim.world import World

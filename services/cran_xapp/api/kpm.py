@@ -10,7 +10,7 @@ _PERCENT_AND_USERS = ((4, 3.5), (1, 1), (6, 5.2), (5, 4), (2, 2), (3, 2.5), (2, 
 
 def _decide_kpm(service: Service, request: KpmRequest) -> KpmReply:
     site = service.catalog.controller(request.site).site
-    return with_actuation(service.decide(to_decide_request(request, site)), site)
+    return with_actuation(service.decide(to_decide_request(request, site)), site, request.o1_style)
 
 
 KPM = Operation(

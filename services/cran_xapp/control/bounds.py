@@ -23,7 +23,9 @@ def open_bounds(situation: Situation) -> Bounds:
 
 def guarded_bounds(situation: Situation, intent: Intent, twin: Twin) -> Bounds:
     site, limits, ordered = situation.site, situation.site.limits, situation.ordered
-    keep_awake = dict.fromkeys(_on_hold(situation), "hold_timer")
+    keep_awake = dict.fromkeys(_on_hold(situation), "hold_timer") | dict.fromkeys(
+        situation.held, "keep_awake"
+    )
     if intent.policy_ids:
         gated = [gate.ru for gate in intent.gates if _closed(gate, situation)]
         keep_awake |= dict.fromkeys((*intent.keep_awake, *intent.prefer_awake, *gated), "a1_keep_awake")

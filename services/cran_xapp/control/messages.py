@@ -54,6 +54,7 @@ class Context(Message):
     )
     epoch_s: EpochS | None = Field(None, description="The caller's decision period, if not the site's.")
     unavailable: Bounded[str] | None = Field(None, description="Failed or locked RUs: never woken.")
+    keep_awake: Bounded[str] | None = Field(None, description="RUs that may not sleep in this decision.")
     weights: Weights | None = None
     explain: bool = Field(False, description="Adds the runners-up, and why each lost.")
 

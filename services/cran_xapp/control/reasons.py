@@ -31,6 +31,7 @@ KEPT_AWAKE = {
     "cover_asleep": "its cover is not up, or counts on it",
     "not_measured": "it has no usable load counter",
     "hold_timer": "it woke only recently",
+    "keep_awake": "the request says so",
     "a1_keep_awake": "an A1 policy says so",
 }
 INTERVENTIONS = {code: f"Each kept awake, as {why}: {{}}." for code, why in KEPT_AWAKE.items()} | {

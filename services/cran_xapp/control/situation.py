@@ -74,6 +74,7 @@ class Situation:
     epoch_s: float
     memory: Memory | None
     reasons: list[Reason]
+    held: frozenset[int] = NOBODY  # the request's `keep_awake`
     case: Case | None = None  # there once the twin is fitted, which a bare model does without
 
     # Converting a time costs as much as a bare model's share of a batch, so it waits until it is needed.
@@ -161,6 +162,8 @@ class Reader:
             request.weights or site.weights, request.now, request.measured_at,
             request.epoch_s or site.epoch_s, None, reasons,
         )  # fmt: skip
+        if request.keep_awake:
+            situation.held = named_rus(site, "keep_awake", request.keep_awake)
         if request.state:
             self._recall(request.state, situation)
         return situation

@@ -46,6 +46,7 @@ TEXTS = {
     "style": ("indooroutdoor", "style", "celltype", "sitetype", "coveragetype", "覆盖类型"),
     "covered_by": ("coveredby",),
     "always_on": ("alwayson",),
+    "dn": ("dn", "distinguishedname", "ldn", "fdn"),
     "tac": ("tac", "tacdec", "tachex"),
 }
 NAMES = TEXTS | {

@@ -70,10 +70,12 @@ def read_series(
     site: Site | None = None,
     wanted: Collection[str] = MEASUREMENTS,
     span: tuple[str | None, str | None] = (None, None),
+    is_part: bool = False,
 ) -> Series:
     """The `site` tells which column names the cells, the time zone, and the period of a file with one time.
 
     `span` keeps the intervals that start from its first time and before its second, as a user writes them.
+    With `is_part` the files are only some of an export, so they may lack any measurement but not all.
     """
     check_hints(hints, HINT_KEYS)
     choice(hints, "repeats", ("add", "same"))
@@ -88,7 +90,8 @@ def read_series(
         with naming(*table.files):
             layouts.append(read_layout(table, hints, wanted, finder))
     with naming(*files):
-        _check_found(layouts, hints, wanted)
+        if not (is_part and any(layout.sources for layout in layouts)):
+            _check_found(layouts, hints, wanted)
     for layout in layouts:
         with naming(*layout.table.files):
             if layout.sources:
@@ -97,7 +100,11 @@ def read_series(
                 layout.table.notes.append(f"nothing is read from {listed(layout.table.files, 1)}")
     notes = [*map(_how_read, read), *(note for table in tables for note in table.notes)]
     with naming(*files):
-        return _series(read, site.epoch_s if site else 900, from_s, to_s, hints, zone, notes)
+        series = _series(read, site.epoch_s if site else 900, from_s, to_s, hints, zone, notes)
+        if not is_part and all(np.isnan(row).all() for row in series.values["load"]):
+            loads = (each for own in read for each in own.layout.sources if each.measurement == "load")
+            raise InputError(f"there is no load in {titles(each.over[0] for each in loads)}")
+        return series
 
 
 def _zone(hints: Hints, site: Site | None) -> tzinfo:
@@ -198,8 +205,6 @@ def _series(
     )
     with ThreadPoolExecutor(2) as pool:
         values = dict(zip(parts, pool.map(fill, parts.values()), strict=True))
-    if all(np.isnan(row).all() for row in values["load"]):
-        raise InputError(f"there is no load in {titles(part.source.over[0] for part in parts['load'])}")
     first, last = (_shown(start_s + period_s * at, zone) for at in (0, int(intervals[-1]) + 1))
     local = [f"; times with no offset are read as {each.clock.zone}" for each in read if each.clock.zone]
     notes.insert(

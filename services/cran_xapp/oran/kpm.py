@@ -1,5 +1,6 @@
 """Decoded E2SM-KPM records, by the names and units of TS 28.552, as a request for a decision."""
 
+from collections.abc import Sequence
 from typing import Annotated, Self, TypeAlias, TypeVar
 
 from pydantic import ConfigDict, Field, model_validator
@@ -8,6 +9,7 @@ from cran_xapp.control.counters import Counters
 from cran_xapp.control.messages import FIRST_FIT, Context, DecideRequest, Message, Users
 from cran_xapp.control.situation import named_rus
 from cran_xapp.errors import InputError
+from cran_xapp.oran.o1 import StyleName
 from cran_xapp.ran.settings import MAX_RUS, Amount
 from cran_xapp.ran.site import Site
 
@@ -59,46 +61,57 @@ class KpmRequest(Context):
 
     cells: list[CellRecord] = Field(max_length=MAX_RECORDS, fail_fast=True)
     connected: Users | None = Field(None, description="The site's users, for a feed with no `RRC.ConnMean`.")
+    o1_style: StyleName = Field("ces", description="Which object and attribute the patches set.")
 
 
 def to_decide_request(request: KpmRequest, site: Site) -> DecideRequest:
-    counters = _counters(request, site)
-    if request.cells:
-        sent = set().union(*(record.measurements.model_fields_set for record in request.cells))
-        if "ru_load" not in sent:
-            raise InputError(
-                "no record has RRU.PrbTotDl; subscribe to it, as PRB counts do not give the load", "cells"
-            )
-        if "connected" not in sent and request.connected is None:
-            raise InputError(
-                "no record has RRC.ConnMean itself; forward the CU's records, or send `connected`", "cells"
-            )
+    counters = record_counters(request.cells, site)
+    has_users = any("connected" in record.measurements.model_fields_set for record in request.cells)
+    if request.cells and not has_users and request.connected is None:
+        raise InputError(
+            "no record has RRC.ConnMean itself; forward the CU's records, or send `connected`", "cells"
+        )
     nothing: Counters = [None] * len(site.rus)
-    fh_load = None
-    if "fh_mbps" in counters:
-        links = zip(counters["fh_mbps"], site.per_ru("fronthaul_gbps").tolist(), strict=True)
-        fh_load = [None if mbps is None else min(mbps / (1000 * gbps), 1.0) for mbps, gbps in links]
-    total = nothing if request.connected is None else request.connected
     return DecideRequest(
         **{field: getattr(request, field) for field in Context.model_fields},
-        ru_load=_fractions(counters.get("ru_load", nothing)),
-        ul_load=_fractions(counters["ul_load"]) if "ul_load" in counters else None,
-        fh_load=fh_load,
+        ru_load=counters.get("ru_load", nothing),
+        ul_load=counters.get("ul_load"),
+        fh_load=counters.get("fh_load"),
         dl_mbps=counters.get("dl_mbps"),
-        connected=counters.get("connected", total),
+        connected=counters.get("connected", nothing if request.connected is None else request.connected),
     )
 
 
-def _counters(request: KpmRequest, site: Site) -> dict[str, Counters]:
-    """Each measurement that has any value, in the site's order."""
+def record_counters(records: Sequence[CellRecord], site: Site) -> dict[str, Counters]:
+    """Each measurement that has any value, by the field and in the unit of a request for a decision."""
+    counters = _counters(records, site)
+    if records and not any("ru_load" in record.measurements.model_fields_set for record in records):
+        raise InputError(
+            "no record has RRU.PrbTotDl; subscribe to it, as PRB counts do not give the load", "cells"
+        )
+    if "fh_mbps" in counters:
+        links = zip(counters.pop("fh_mbps"), site.per_ru("fronthaul_gbps").tolist(), strict=True)
+        counters["fh_load"] = [
+            None if mbps is None else min(mbps / (1000 * gbps), 1.0) for mbps, gbps in links
+        ]
+    return counters | {
+        name: _fractions(counters[name]) for name in ("ru_load", "ul_load") if name in counters
+    }
+
+
+def mean_of(samples: float | list[float | None] | None) -> float | None:
+    if not isinstance(samples, list):
+        return samples
+    known = [sample for sample in samples if sample is not None]
+    return sum(known) / len(known) if known else None
+
+
+def _counters(records: Sequence[CellRecord], site: Site) -> dict[str, Counters]:
     counters: dict[str, Counters] = {}
-    for at, record in enumerate(request.cells):
+    for at, record in enumerate(records):
         ru = _ru_of(record, site, f"cells[{at}]")
         for name, samples in vars(record.measurements).items():
-            if isinstance(samples, list):
-                known = [sample for sample in samples if sample is not None]
-                samples = sum(known) / len(known) if known else None
-            if samples is None:
+            if (samples := mean_of(samples)) is None:
                 continue
             values = counters.get(name) or counters.setdefault(name, [None] * len(site.rus))
             # Equal records are no proof of a copy: five users at 8% each are a cell at 40%.

@@ -1,26 +1,45 @@
 """A decision in the terms that a RAN takes: O1 patches (TS 28.541) and a TDD slot pattern (TS 38.213)."""
 
-from typing import Literal, NotRequired
+from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
 from cran_xapp.control.messages import DecideReply
-from cran_xapp.ran.site import Site
+from cran_xapp.ran.site import Ru, Site
 
 SUBCARRIER_SPACING_KHZ = 30
 SLOTS = 10
 SYMBOLS_PER_SLOT = 14
 SPECIAL_DL_SYMBOLS, SPECIAL_GUARD_SYMBOLS, SPECIAL_UL_SYMBOLS = 6, 4, 4
+MIN_DL_SLOTS = 2  # srsRAN refuses one beside this special slot
 
-Control = Literal["TO_BE_ENERGY_SAVING", "TO_BE_NOT_ENERGY_SAVING"]
+StyleName = Literal["ces", "ces-camel", "lock"]
 
 
-class EnergySavingAttributes(TypedDict):
-    energySavingControl: Control
+class Style(NamedTuple):
+    """A way to sleep a cell: the managed object, its attribute and the two values."""
+
+    object: Literal["CESManagementFunction", "NRCellDU"]
+    attribute: str
+    sleep: str
+    wake: str
+
+
+STYLES: dict[StyleName, Style] = {
+    "ces": Style(
+        "CESManagementFunction", "energySavingControl", "TO_BE_ENERGY_SAVING", "TO_BE_NOT_ENERGY_SAVING"
+    ),
+    # As earlier versions of the schema spell the values.
+    "ces-camel": Style(
+        "CESManagementFunction", "energySavingControl", "toBeEnergySaving", "toBeNotEnergySaving"
+    ),
+    "lock": Style("NRCellDU", "administrativeState", "LOCKED", "UNLOCKED"),
+}
 
 
 class MergePatch(TypedDict):
-    attributes: EnergySavingAttributes
+    id: str
+    attributes: dict[str, str]
 
 
 class O1Patch(TypedDict):
@@ -29,7 +48,8 @@ class O1Patch(TypedDict):
     id: str
     nci: int | None
     eci: NotRequired[int]  # for an LTE cell
-    object: Literal["CESManagementFunction"]
+    dn: NotRequired[str]  # of the object, if the site file has the cell's
+    object: Literal["CESManagementFunction", "NRCellDU"]
     patch: MergePatch
 
 
@@ -54,29 +74,45 @@ class KpmReply(DecideReply):
     tdd_pattern: TddPattern
 
 
-def with_actuation(reply: DecideReply, site: Site) -> KpmReply:
-    patches = [_patch(site, ru_id, "TO_BE_NOT_ENERGY_SAVING") for ru_id in reply["wake"]]
-    patches += [_patch(site, ru_id, "TO_BE_ENERGY_SAVING") for ru_id in reply["sleep"]]
+def with_actuation(reply: DecideReply, site: Site, style: StyleName) -> KpmReply:
+    patches = [_patch(site.rus[site.ru_index[ru_id]], style, False) for ru_id in reply["wake"]]
+    patches += [_patch(site.rus[site.ru_index[ru_id]], style, True) for ru_id in reply["sleep"]]
     return {**reply, "o1": patches, "tdd_pattern": tdd_pattern(reply["config"]["tdd_dl"])}
 
 
-def _patch(site: Site, ru_id: str, control: Control) -> O1Patch:
-    ru = site.rus[site.ru_index[ru_id]]
+def object_names(ru: Ru, style: StyleName) -> list[tuple[str, str]]:
+    """The classes and ids in the distinguished name of the object to patch. Empty if the RU has no `dn`."""
+    pairs = (part.partition("=") for part in ru.dn.split(",")) if ru.dn else ()
+    names = [(kind.strip(), name.strip()) for kind, _, name in pairs]
+    if names and style != "lock" and names[-1][0] != STYLES[style].object:
+        names.append((STYLES[style].object, "1"))
+    return names
+
+
+def merge_patch(object_id: str, style: StyleName, to_sleep: bool) -> MergePatch:
+    _, attribute, sleep, wake = STYLES[style]
+    return {"id": object_id, "attributes": {attribute: sleep if to_sleep else wake}}
+
+
+def _patch(ru: Ru, style: StyleName, to_sleep: bool) -> O1Patch:
+    names = object_names(ru, style)
     patch: O1Patch = {
-        "id": ru_id,
+        "id": ru.id,
         "nci": ru.nci,
-        "object": "CESManagementFunction",
-        "patch": {"attributes": {"energySavingControl": control}},
+        "object": STYLES[style].object,
+        "patch": merge_patch(names[-1][1] if names else ru.id, style, to_sleep),
     }
     if ru.eci is not None:
         patch["eci"] = ru.eci
+    if names:
+        patch["dn"] = ",".join(map("=".join, names))
     return patch
 
 
 def tdd_pattern(tdd_dl: float) -> TddPattern:
-    """The pattern with the nearest downlink share that keeps a whole slot in each direction."""
+    """The pattern with the nearest downlink share that keeps two downlink slots and an uplink one."""
     special = SPECIAL_DL_SYMBOLS / SYMBOLS_PER_SLOT
-    dl_slots = min(max(round(tdd_dl * SLOTS - special), 1), SLOTS - 2)
+    dl_slots = min(max(round(tdd_dl * SLOTS - special), MIN_DL_SLOTS), SLOTS - 2)
     ul_slots = SLOTS - 1 - dl_slots
     return {
         "slots": "D" * dl_slots + "S" + "U" * ul_slots,

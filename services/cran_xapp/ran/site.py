@@ -43,6 +43,15 @@ def _printable(name: str) -> str:
     return name
 
 
+def _distinguished(dn: str) -> str:
+    if not re.fullmatch(r"[^,=]+=[^,=]+(,[^,=]+=[^,=]+)*", dn):
+        raise ValueError(
+            "is no distinguished name; write it as in ManagedElement=7,GNBDUFunction=1,NRCellDU=3"
+        )
+    return _printable(dn)
+
+
+Dn = Annotated[str, Field(max_length=400), AfterValidator(_distinguished)]
 Name = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_printable)]
 Names = Annotated[
     tuple[Name, ...],
@@ -81,6 +90,7 @@ class Ru(Section):
     nci: int | None = Field(None, ge=0, lt=2**36)
     eci: int | None = Field(None, ge=0, lt=2**28)
     tac: Tac | None = None
+    dn: Dn | None = None
     azimuth_deg: float | None = Field(None, ge=-360, le=360)
     tilt_deg: TiltDeg | None = None
     indoor: bool | None = None
@@ -144,7 +154,7 @@ class Site(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for key in ("id", "nci", "eci"):
+        for key in ("id", "nci", "eci", "dn"):
             counts = Counter(getattr(ru, key) for ru in self.rus if getattr(ru, key) is not None)
             if twice := [value for value, count in counts.items() if count > 1]:
                 raise ValueError(f"rus: the {key} {twice[0]} is used twice; give each RU its own")

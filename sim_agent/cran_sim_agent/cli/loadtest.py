@@ -81,11 +81,12 @@ def loadtest(
     """Measure an xApp's latency for each policy, at a set rate or at saturation."""
     from dataclasses import asdict
 
-    from cran_sim_agent.client import XappClient, auth_headers, checked_url, is_loopback, tls_context
     from cran_sim_agent.evaluation.tables import print_tables
     from cran_sim_agent.loadtest.generator import Load, Target
     from cran_sim_agent.loadtest.results import tables
     from cran_sim_agent.loadtest.run import load_test
+    from cran_xapp.field.peer import is_loopback, tls_context
+    from cran_xapp.field.xapp_client import XappClient, auth_headers, checked_url
     from cran_xapp.output import new_file
 
     if saturate and rate:

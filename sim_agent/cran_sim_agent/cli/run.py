@@ -22,8 +22,8 @@ from cran_xapp.cli.options import comma_separated
 from cran_xapp.errors import InputError
 
 if TYPE_CHECKING:
-    from cran_sim_agent.client import XappClient
-    from cran_sim_agent.live.stop import Stop
+    from cran_xapp.field.stop import Stop
+    from cran_xapp.field.xapp_client import XappClient
 
 MAX_SECONDS = 86_400
 MAX_EPOCHS = 10**9
@@ -86,9 +86,9 @@ def run_agent(
     as_json: JsonOption = False,
 ) -> None:
     """Drive a running xApp with a simulated network, and export the true KPIs."""
-    from cran_sim_agent.client import XappClient
     from cran_sim_agent.live.run import Plan, Run
     from cran_xapp.cli.options import key_values, read_token
+    from cran_xapp.field.xapp_client import XappClient
 
     client = XappClient(url, read_token(token, token_file), ca_file, timeout)
     world = chosen_world(site, scenario, settings, seed, trace, csv, rsrp_map)
@@ -136,9 +136,9 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Start an xApp and an agent, and play a simulated day in about a minute."""
-    from cran_sim_agent.client import XappClient
     from cran_sim_agent.live.own_xapp import own_xapp
     from cran_sim_agent.live.run import POLL_S, Plan, Run
+    from cran_xapp.field.xapp_client import XappClient
 
     world = chosen_world(site, scenario, settings, seed, trace, csv, rsrp_map)
     epochs = world.epochs if epochs is None else epochs

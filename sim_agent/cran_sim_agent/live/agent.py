@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
 
-from cran_sim_agent.client import UnavailableError, XappClient
 from cran_sim_agent.live.offer import policies_to_play
 from cran_sim_agent.live.seat import Seat, Turn
 from cran_xapp.control.controller import BUILT_IN
+from cran_xapp.field.peer import UnavailableError
+from cran_xapp.field.xapp_client import XappClient
 from cran_xapp.sim.world import Snapshot, World
 
 # Policies ask one after another, so that round trips are not queued. After this long the next goes ahead.

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ValidationError
 
-from cran_sim_agent.client import RefusedError, XappClient
 from cran_xapp.control.controller import BUILT_IN
 from cran_xapp.errors import InputError, listed, quoted
+from cran_xapp.field.peer import RefusedError
+from cran_xapp.field.xapp_client import XappClient
 from cran_xapp.ran.site import Name, Site
 
 

@@ -10,14 +10,15 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from cran_sim_agent.client import RefusedError, UnavailableError, XappClient
 from cran_sim_agent.live.agent import Agent
 from cran_sim_agent.live.exporter import Exporter
 from cran_sim_agent.live.record import Record
 from cran_sim_agent.live.server import PageServer, listen, url_of
-from cran_sim_agent.live.stop import Stop
 from cran_sim_agent.live.terminal import Terminal, print_result
 from cran_xapp.errors import CranError
+from cran_xapp.field.peer import RefusedError, UnavailableError
+from cran_xapp.field.stop import Stop
+from cran_xapp.field.xapp_client import XappClient
 from cran_xapp.sim.world import World
 
 POLL_S = 0.1

@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from cran_sim_agent.client import LateError, RefusedError, UnavailableError, XappClient
 from cran_xapp.control.messages import Current, DecideReply
 from cran_xapp.errors import CranError
+from cran_xapp.field.peer import LateError, RefusedError, UnavailableError
+from cran_xapp.field.xapp_client import XappClient
 from cran_xapp.sim.loop import Loop, Request, Step
 from cran_xapp.sim.world import Snapshot, World
 

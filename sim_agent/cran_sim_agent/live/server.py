@@ -18,11 +18,11 @@ from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from cran_sim_agent.client import is_loopback
 from cran_sim_agent.live.exporter import Exporter
 from cran_sim_agent.live.page import page_state
 from cran_sim_agent.live.record import Record
 from cran_xapp.errors import InputError, quoted
+from cran_xapp.field.peer import is_loopback
 from cran_xapp.sim.world import World
 
 USUAL_PORT = 8090

@@ -4,12 +4,13 @@ import gc
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from cran_sim_agent.client import UnavailableError, XappClient
 from cran_sim_agent.live.offer import policies_to_play
 from cran_sim_agent.loadtest.bodies import record
 from cran_sim_agent.loadtest.generator import Load, Samples, Target, generate
 from cran_sim_agent.loadtest.results import Result, summarise
 from cran_xapp.control.messages import DecideReply
+from cran_xapp.field.peer import UnavailableError
+from cran_xapp.field.xapp_client import XappClient
 from cran_xapp.sim.loop import Request
 from cran_xapp.sim.world import World
 

@@ -1,27 +1,24 @@
-"""Talks to an xApp over HTTP."""
+"""Calls to another server over HTTP: bounded in time and size, with errors that never show a secret."""
 
 import ipaddress
 import re
 import ssl
 import time
+from base64 import b64encode
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
-from pydantic_core import from_json, to_json
 
-from cran_xapp.control.messages import DecideReply
 from cran_xapp.errors import CranError, InputError, quoted
 
 MAX_REPLY_BYTES = 8_000_000
-_TRY_AGAIN = (408, 429)
 _HOST = re.compile(rb"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[\da-fA-F.]*:[\w:.%]+")
-_REPLY = TypeAdapter(DecideReply)
 
 
 class UnavailableError(CranError):
-    """The xApp is down, starting or failing. Asking again may help."""
+    """The server is down, starting or failing. Asking again may help."""
 
 
 class LateError(UnavailableError):
@@ -29,11 +26,28 @@ class LateError(UnavailableError):
 
 
 class RefusedError(CranError):
-    """The xApp will not take this caller or this request. Asking again will not help."""
+    """The server will not take this caller or this request. Asking again will not help."""
 
 
-def checked_url(url: str) -> httpx.URL:
-    """An xApp's base address. `host:port` is plain HTTP."""
+class Credentials(NamedTuple):
+    """The secret is a bearer token or, with a `user`, a password. It is asked for at each call."""
+
+    secret: Callable[[], str]
+    user: str | None = None
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: httpx.Headers
+    content: bytes
+
+    @property
+    def is_success(self) -> bool:
+        return httpx.codes.is_success(self.status)
+
+
+def http_url(url: str, option: str) -> httpx.URL:
+    """`host:port` is plain HTTP."""
     url = url.strip()
     try:
         parsed = httpx.URL(url if "://" in url else f"http://{url}")
@@ -41,11 +55,17 @@ def checked_url(url: str) -> httpx.URL:
         valid = valid and _HOST.fullmatch(parsed.raw_host) is not None
     except (httpx.InvalidURL, ValueError):
         valid = False
-    if "@" in url or "?" in url:  # not echoed: either may hold a secret
-        raise InputError("leave out any user name, password or query; give a token with --token", "--url")
+    if "@" in url:
+        raise InputError("leave out any user name and password; --help has the options for a secret", option)
     if not valid:
-        raise InputError(f"{quoted(url)} is not an address; write it as in http://127.0.0.1:8080", "--url")
-    return parsed.copy_with(path=parsed.path.rstrip("/").removesuffix("/decide"), fragment=None)
+        shown = quoted(url.partition("?")[0])
+        raise InputError(f"{shown} is not an address; write it as in http://127.0.0.1:8080", option)
+    return parsed
+
+
+def origin(url: httpx.URL | str) -> str:
+    parsed = httpx.URL(url)
+    return f"{parsed.scheme}://{parsed.netloc.decode()}"
 
 
 def is_loopback(host: str) -> bool:
@@ -53,13 +73,6 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def auth_headers(token: str | None) -> dict[str, str]:
-    token = (token or "").strip()
-    if not (token.isascii() and token.isprintable()):
-        raise InputError("holds a line break or a character outside ASCII; copy it again", "--token")
-    return {"authorization": f"Bearer {token}"} if token else {}
 
 
 def tls_context(ca_file: Path | None) -> ssl.SSLContext:
@@ -72,27 +85,26 @@ def tls_context(ca_file: Path | None) -> ssl.SSLContext:
         raise InputError(f"cannot read {ca_file}: {error.strerror}", "--ca-file") from None
 
 
-class XappClient:
-    """Every call raises `UnavailableError` or `RefusedError`, and nothing else. Threads may share one."""
+class Peer:
+    """One server. A call raises `UnavailableError` or `RefusedError`, and nothing else. Threads may share it."""
 
     def __init__(
         self,
-        url: str,
-        token: str | None = None,
+        url: httpx.URL,
+        credentials: Credentials | None = None,
         ca_file: Path | None = None,
         timeout_s: float = 5.0,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        base = checked_url(url)
-        self.url, self._timeout_s, self._has_token = str(base), timeout_s, bool(token)
+        # A query may hold a secret.
+        self.url, self._timeout_s = str(url).partition("?")[0], timeout_s
+        self._credentials = credentials
         try:
             self._http = httpx.Client(
-                base_url=base,
-                headers=auth_headers(token) | {"content-type": "application/json"},
                 timeout=timeout_s,
                 verify=tls_context(ca_file),
                 # A proxy's loopback is not ours.
-                trust_env=not is_loopback(base.host),
+                trust_env=not is_loopback(url.host),
                 transport=transport,
             )
         except (ImportError, ValueError, httpx.InvalidURL):
@@ -106,26 +118,21 @@ class XappClient:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def decide(self, request: dict[str, Any]) -> DecideReply:
-        try:
-            return _REPLY.validate_json(self._call("POST", "/decide", to_json(request)))
-        except ValidationError:
-            raise UnavailableError(f"{self.url} sent a reply that is not a decision") from None
-
-    def get(self, path: str, **query: str) -> Any:
-        """A route's JSON."""
-        try:
-            return from_json(self._call("GET", path, query=query))
-        except ValueError:
-            raise RefusedError(f"{self.url} does not answer as cran-xapp does; check --url") from None
-
-    def _call(
-        self, method: str, path: str, body: bytes | None = None, query: dict[str, str] | None = None
-    ) -> bytes:
+    def call(
+        self,
+        method: str,
+        url: httpx.URL | str,
+        body: bytes | None = None,
+        query: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Answer:
         # httpx times each read, so a reply that trickles in needs a deadline of its own.
         deadline, content = time.monotonic() + self._timeout_s, bytearray()
+        headers = {**(headers or {}), **self._authorization()}
         try:
-            with self._http.stream(method, path, content=body, params=query) as response:
+            with self._http.stream(
+                method, url, content=body, params=query or None, headers=headers
+            ) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
                     if time.monotonic() > deadline:
@@ -136,9 +143,22 @@ class XappClient:
             raise LateError(f"{self.url} did not answer within {self._timeout_s:g} s") from None
         except httpx.HTTPError as error:
             raise self._failure(error) from None
-        if not response.is_success:
-            raise self._refusal(response.status_code, bytes(content))
-        return bytes(content)
+        return Answer(response.status_code, response.headers, bytes(content))
+
+    def harmless(self, text: object) -> str:
+        """A server's words on one short line, without our secret if it echoes that."""
+        text = str(text)
+        if self._credentials:
+            for secret in (self._authorization()["authorization"].split()[-1], self._credentials.secret()):
+                text = text.replace(secret, "[secret]")
+        return "".join(filter(str.isprintable, text[:500]))
+
+    def _authorization(self) -> dict[str, str]:
+        if self._credentials is None:
+            return {}
+        secret, user = self._credentials.secret(), self._credentials.user
+        basic = b64encode(f"{user}:{secret}".encode()).decode()
+        return {"authorization": f"Bearer {secret}" if user is None else f"Basic {basic}"}
 
     def _failure(self, error: httpx.HTTPError) -> CranError:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
@@ -147,16 +167,5 @@ class XappClient:
             )
         if "WRONG_VERSION_NUMBER" in str(error) or "RECORD_LAYER_FAILURE" in str(error):
             return RefusedError(f"{self.url} does not speak TLS; use http://")
-        cause = str(error).rstrip(".") or type(error).__name__
+        cause = self.harmless(error).rstrip(".") or type(error).__name__
         return UnavailableError(f"cannot reach {self.url}: {cause}")
-
-    def _refusal(self, status: int, content: bytes) -> CranError:
-        if status == 401:
-            fault = "refused the token" if self._has_token else "needs a token"
-            return RefusedError(f"{self.url} {fault}; give the xApp's own with --token or CRAN_SIM_TOKEN")
-        try:
-            detail = "".join(filter(str.isprintable, str(from_json(content)["detail"])[:500]))
-        except (ValueError, LookupError, TypeError):
-            detail = "check that --url names a cran-xapp" if status < 500 else "no cause given"
-        kind = UnavailableError if status >= 500 or status in _TRY_AGAIN else RefusedError
-        return kind(f"{self.url} answered {status}: {detail}")
