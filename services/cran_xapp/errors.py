@@ -18,6 +18,8 @@ _UNION_BRANCH = re.compile(r"(list|dict|nullable|literal|function-\w+)\[.*|(cons
 class CranError(Exception):
     """Anything that a user can mend."""
 
+    exit_status = 2
+
 
 class InputError(CranError):
     """A request, file or option is wrong."""

@@ -42,10 +42,10 @@ def _show_version(wanted: bool) -> None:
 
 
 def run(app: typer.Typer) -> None:
-    """Turns any error that a user can mend into one line and exit status 2."""
+    """Turns any error that a user can mend into one line and an exit status."""
     gc.set_threshold(YOUNG_OBJECTS)
     try:
         app()
     except CranError as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(error.exit_status)

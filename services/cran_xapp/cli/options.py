@@ -2,13 +2,19 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cran_xapp.errors import InputError, quoted
 
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
+
+
+def option(flag: str, meaning: str, **more: Any) -> Any:
+    """An option that is also an environment variable: `--no-guard` is CRAN_XAPP_NO_GUARD."""
+    variable = "CRAN_XAPP_" + flag.removeprefix("--").replace("-", "_").upper()
+    return typer.Option(flag, envvar=variable, help=meaning, **more)
 
 
 def key_values(assignments: Iterable[str] | None, option: str, example: str) -> dict[str, str]:

@@ -1,18 +1,9 @@
 """`cran-xapp serve`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import typer
-
-from cran_xapp.cli.options import read_token
-
-
-def option(flag: str, meaning: str, **more: Any) -> Any:
-    """An option that is also an environment variable: `--no-guard` is CRAN_XAPP_NO_GUARD."""
-    variable = "CRAN_XAPP_" + flag.removeprefix("--").replace("-", "_").upper()
-    return typer.Option(flag, envvar=variable, help=meaning, **more)
-
+from cran_xapp.cli.options import option, read_token
 
 SitesOption = Annotated[
     list[Path] | None,

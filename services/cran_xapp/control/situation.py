@@ -28,6 +28,10 @@ NOBODY: frozenset[int] = frozenset()
 _COUNTERS = ("ru_load", "fh_load", "ul_load", "connected", "dl_mbps")
 
 
+def valid_for_s(epoch_s: float) -> float:
+    return min(VALID_EPOCHS * epoch_s, epoch_s + MAX_GRACE_S)
+
+
 @dataclass(slots=True)
 class Bounds:
     """What one decision is allowed to do."""
@@ -88,7 +92,7 @@ class Situation:
 
     @property
     def valid_s(self) -> float:
-        return min(VALID_EPOCHS * self.epoch_s, self.epoch_s + MAX_GRACE_S)
+        return valid_for_s(self.epoch_s)
 
     def higher_load(self, ru: int) -> float:
         """Of downlink and uplink, as measured."""

@@ -35,6 +35,11 @@ class Credentials(NamedTuple):
     secret: Callable[[], str]
     user: str | None = None
 
+    def header(self) -> str:
+        if self.user is None:
+            return f"Bearer {self.secret()}"
+        return f"Basic {b64encode(f'{self.user}:{self.secret()}'.encode()).decode()}"
+
 
 class Answer(NamedTuple):
     status: int
@@ -86,7 +91,7 @@ def tls_context(ca_file: Path | None) -> ssl.SSLContext:
 
 
 class Peer:
-    """One server. A call raises `UnavailableError` or `RefusedError`, and nothing else. Threads may share it."""
+    """One server. A call raises only `UnavailableError` or `RefusedError`. Threads may share it."""
 
     def __init__(
         self,
@@ -128,7 +133,8 @@ class Peer:
     ) -> Answer:
         # httpx times each read, so a reply that trickles in needs a deadline of its own.
         deadline, content = time.monotonic() + self._timeout_s, bytearray()
-        headers = {**(headers or {}), **self._authorization()}
+        if self._credentials:
+            headers = {**(headers or {}), "authorization": self._credentials.header()}
         try:
             with self._http.stream(
                 method, url, content=body, params=query or None, headers=headers
@@ -149,16 +155,9 @@ class Peer:
         """A server's words on one short line, without our secret if it echoes that."""
         text = str(text)
         if self._credentials:
-            for secret in (self._authorization()["authorization"].split()[-1], self._credentials.secret()):
+            for secret in (self._credentials.header().split()[-1], self._credentials.secret()):
                 text = text.replace(secret, "[secret]")
         return "".join(filter(str.isprintable, text[:500]))
-
-    def _authorization(self) -> dict[str, str]:
-        if self._credentials is None:
-            return {}
-        secret, user = self._credentials.secret(), self._credentials.user
-        basic = b64encode(f"{user}:{secret}".encode()).decode()
-        return {"authorization": f"Bearer {secret}" if user is None else f"Basic {basic}"}
 
     def _failure(self, error: httpx.HTTPError) -> CranError:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):

@@ -42,13 +42,9 @@ def site_counters(
     if missing := int(series.intervals[-1]) + 1 - len(series.intervals):
         notes.append(f"{missing:,} intervals have no rows, so they get no decision and count no saving")
     measured = {name: by_ru(series, name, cells) for name in COUNTERS if name in series.values}
-    counters = {"ru_load": measured["load"]} | {
-        name: measured[name] for name in ("ul_load", "fh_load", "dl_mbps") if name in measured
-    }
-    if "fh_mbps" in measured:
-        counters["fh_load"] = np.minimum(measured["fh_mbps"] / (1000 * site.per_ru("fronthaul_gbps")), 1)
-    if "users" in measured and not np.isnan(measured["users"]).all():
-        return counters | {"connected": np.minimum(measured["users"], MAX_AMOUNT)}
+    counters = as_request(measured, site)
+    if "connected" in counters:
+        return counters
     if users_per_load is None:
         raise InputError(
             "the file has no user counts; export RRC.ConnMean too, name its column with --csv users=COLUMN, "
@@ -56,6 +52,18 @@ def site_counters(
         )
     notes.append(f"the file has no user counts, so {users_per_load:g} are assumed for each unit of load")
     return counters | {"connected": users_per_load * measured["load"]}
+
+
+def as_request(measured: dict[str, Floats], site: Site) -> dict[str, Floats]:
+    """The measurements of each RU, by the field of a request."""
+    counters = {"ru_load": measured["load"]} | {
+        name: measured[name] for name in ("ul_load", "fh_load", "dl_mbps") if name in measured
+    }
+    if "fh_mbps" in measured:
+        counters["fh_load"] = np.minimum(measured["fh_mbps"] / (1000 * site.per_ru("fronthaul_gbps")), 1)
+    if "users" in measured and not np.isnan(measured["users"]).all():
+        counters["connected"] = np.minimum(measured["users"], MAX_AMOUNT)
+    return counters
 
 
 def site_meters(series: Series, site: Site, notes: list[str]) -> list[Meter]:

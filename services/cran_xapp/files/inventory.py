@@ -35,7 +35,7 @@ from cran_xapp.files.table import (
 )
 from cran_xapp.files.titles import CELL_NAMES, STATION_NAMES
 from cran_xapp.ran.settings import Carrier
-from cran_xapp.ran.site import Ru
+from cran_xapp.ran.site import DN, Ru
 
 MAX_PLAIN_MHZ = 7125  # the top of FR1; a larger number with no unit may be a channel's
 ID_NAMES = (
@@ -135,7 +135,7 @@ def _read_column(key: str, column: Column, rows: list[Row], mark: str, notes: li
     words = []
     for row, text in zip(rows, texts, strict=True):
         try:
-            if key in _MAY_BE_WORDS and text.lower() not in NOT_MEASURED and not re.search(r"\d", text):
+            if text.lower() not in NOT_MEASURED and _is_words(key, text):
                 words.append(f"{quoted(text)} in line {row.line}")
             elif key in NUMBERS:
                 if not math.isnan(number := _number(key, column, text, mark)):
@@ -146,6 +146,12 @@ def _read_column(key: str, column: Column, rows: list[Row], mark: str, notes: li
             raise InputError(f"line {row.line}, column {quoted(column.title)}: {error}") from None
     if words:
         notes.append(f"words in column {quoted(column.title)} are read as no value: {listed(words, 3)}")
+
+
+def _is_words(key: str, text: str) -> bool:
+    if key == "dn":  # vendors have notations of their own
+        return not DN.fullmatch(text)
+    return key in _MAY_BE_WORDS and not re.search(r"\d", text)
 
 
 def _number(key: str, column: Column, text: str, mark: str) -> float:

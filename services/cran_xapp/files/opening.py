@@ -87,7 +87,7 @@ def _files(path: Path, notes: list[str]) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = [
-        file for file in sorted(path.rglob("*")) if file.is_file() and not _hidden(file.relative_to(path))
+        file for file in sorted(path.rglob("*")) if file.is_file() and not is_hidden(file.relative_to(path))
     ]
     usable = {file: file.suffix.lower() in SUFFIXES and file.stat().st_size > 0 for file in files}
     if others := [file.name for file in files if not usable[file]]:
@@ -97,7 +97,7 @@ def _files(path: Path, notes: list[str]) -> list[Path]:
     return [file for file in files if usable[file]]
 
 
-def _hidden(path: PurePath) -> bool:
+def is_hidden(path: PurePath) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
 
 
@@ -154,7 +154,7 @@ class _Opener:
         if "xl/workbook.xml" in names:
             check_size(archive)
             return read_workbook(content, self.wanted, self.hints.get("sheet"))
-        names = [name for name in names if name.lower().endswith(SUFFIXES) and not _hidden(PurePath(name))]
+        names = [name for name in names if name.lower().endswith(SUFFIXES) and not is_hidden(PurePath(name))]
         if not names or {"content.xml", "[Content_Types].xml"} & set(names):
             raise InputError("holds no table that can be read; save it as .xlsx or CSV")
         self._check_room(sum(archive.getinfo(name).file_size for name in names))

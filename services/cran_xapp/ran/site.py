@@ -35,6 +35,7 @@ MAX_SIDE_M = 1_000_000
 MIN_MARGIN_M = 50.0
 LONE_RU_MARGIN_M = 150.0
 MAX_COVERS = 16
+DN = re.compile(r"[^,=]+=[^,=]+(,[^,=]+=[^,=]+)*")  # a distinguished name, as in TS 32.300
 
 
 def _printable(name: str) -> str:
@@ -44,7 +45,7 @@ def _printable(name: str) -> str:
 
 
 def _distinguished(dn: str) -> str:
-    if not re.fullmatch(r"[^,=]+=[^,=]+(,[^,=]+=[^,=]+)*", dn):
+    if not DN.fullmatch(dn):
         raise ValueError(
             "is no distinguished name; write it as in ManagedElement=7,GNBDUFunction=1,NRCellDU=3"
         )
@@ -154,7 +155,7 @@ class Site(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for key in ("id", "nci", "eci", "dn"):
+        for key in ("id", "nci", "eci"):
             counts = Counter(getattr(ru, key) for ru in self.rus if getattr(ru, key) is not None)
             if twice := [value for value, count in counts.items() if count > 1]:
                 raise ValueError(f"rus: the {key} {twice[0]} is used twice; give each RU its own")

@@ -30,41 +30,41 @@ MAX_EPOCHS = 10**9
 DEMO_S, DEMO_INTERVAL_S, DEMO_TIMEOUT_S = 58, 0.6, 30
 
 
-def _option(flag: str, meaning: str, **more: Any) -> Any:
+def option(flag: str, meaning: str, **more: Any) -> Any:
     return typer.Option(flag, envvar=f"CRAN_SIM_{flag[2:].replace('-', '_').upper()}", help=meaning, **more)
 
 
-def _seconds(flag: str, meaning: str, least: float = 0) -> Any:
+def seconds(flag: str, meaning: str, least: float = 0) -> Any:
     def check(value: float | None) -> float | None:
         if value is not None and not least <= value <= MAX_SECONDS:  # NaN fails this too
             raise InputError(f"give seconds from {least:g} to {MAX_SECONDS}, not {value:g}", flag)
         return value
 
-    return _option(flag, meaning, metavar="SECONDS", callback=check)
+    return option(flag, meaning, metavar="SECONDS", callback=check)
 
 
 def _epochs(default: str) -> Any:
-    return _option("--epochs", f"0 for no end. [default: {default}]", min=0, max=MAX_EPOCHS, metavar="N")
+    return option("--epochs", f"0 for no end. [default: {default}]", min=0, max=MAX_EPOCHS, metavar="N")
 
 
 PolicyOption = Annotated[
     list[str] | None,
-    _option(
+    option(
         "--policy", "One to play beside the baseline. Repeatable. [default: all on offer]", metavar="NAME"
     ),
 ]
-SeedOption = Annotated[int, _option("--seed", "The same seed gives the same users.", min=0, metavar="N")]
-HostOption = Annotated[str, _option("--host", "Where the page and /metrics listen. They ask for no token.")]
+SeedOption = Annotated[int, option("--seed", "The same seed gives the same users.", min=0, metavar="N")]
+HostOption = Annotated[str, option("--host", "Where the page and /metrics listen. They ask for no token.")]
 PortOption = Annotated[
     int | None,
-    _option("--port", "Their port. [default: 8090, or a free one]", min=0, max=65535, metavar="N"),
+    option("--port", "Their port. [default: 8090, or a free one]", min=0, max=65535, metavar="N"),
 ]
-HoldOption = Annotated[bool, _option("--hold", "Keep the page and /metrics up after the last epoch.")]
-JsonOption = Annotated[bool, _option("--json", "Print the result as JSON.")]
+HoldOption = Annotated[bool, option("--hold", "Keep the page and /metrics up after the last epoch.")]
+JsonOption = Annotated[bool, option("--json", "Print the result as JSON.")]
 
 
 def run_agent(
-    url: Annotated[str, _option("--url", "The xApp's address, as in http://127.0.0.1:8080.")],
+    url: Annotated[str, option("--url", "The xApp's address, as in http://127.0.0.1:8080.")],
     site: SiteOption = None,
     policy: PolicyOption = None,
     scenario: ScenarioOption = "day",
@@ -74,12 +74,12 @@ def run_agent(
     rsrp_map: RsrpMapOption = None,
     seed: SeedOption = 0,
     epochs: Annotated[int | None, _epochs("no end, or a trace once")] = None,
-    interval: Annotated[float, _seconds("--interval", "Real time for each epoch. 0 is unpaced.")] = 1,
-    timeout: Annotated[float, _seconds("--timeout", "A later reply counts as none.", least=0.001)] = 2,
-    wait: Annotated[float, _seconds("--wait", "For an xApp that is down, before starting without it.")] = 10,
-    token: Annotated[str | None, _option("--token", "The xApp's bearer token. Prefer the variable.")] = None,
-    token_file: Annotated[Path | None, _option("--token-file", "A file with the token.")] = None,
-    ca_file: Annotated[Path | None, _option("--ca-file", "PEM certificates to trust for HTTPS.")] = None,
+    interval: Annotated[float, seconds("--interval", "Real time for each epoch. 0 is unpaced.")] = 1,
+    timeout: Annotated[float, seconds("--timeout", "A later reply counts as none.", least=0.001)] = 2,
+    wait: Annotated[float, seconds("--wait", "For an xApp that is down, before starting without it.")] = 10,
+    token: Annotated[str | None, option("--token", "The xApp's bearer token. Prefer the variable.")] = None,
+    token_file: Annotated[Path | None, option("--token-file", "A file with the token.")] = None,
+    ca_file: Annotated[Path | None, option("--ca-file", "PEM certificates to trust for HTTPS.")] = None,
     host: HostOption = "127.0.0.1",
     port: PortOption = None,
     hold: HoldOption = False,
@@ -118,7 +118,7 @@ def run_agent(
 
 def demo(
     site: SiteOption = None,
-    models: Annotated[Path | None, _option("--models", "A folder of ONNX policies.", metavar="DIR")] = None,
+    models: Annotated[Path | None, option("--models", "A folder of ONNX policies.", metavar="DIR")] = None,
     policy: PolicyOption = None,
     scenario: ScenarioOption = "day",
     settings: SetOption = None,
@@ -128,7 +128,7 @@ def demo(
     seed: SeedOption = 0,
     epochs: Annotated[int | None, _epochs("the scenario's, 96 for a day")] = None,
     interval: Annotated[
-        float | None, _seconds("--interval", "Real time for each epoch. 0 is unpaced. [default: up to 0.6]")
+        float | None, seconds("--interval", "Real time for each epoch. 0 is unpaced. [default: up to 0.6]")
     ] = None,
     host: HostOption = "127.0.0.1",
     port: PortOption = None,
