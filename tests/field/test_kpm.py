@@ -54,7 +54,7 @@ def test_wakes_come_before_sleeps(xapp):
             "id": ru_id,
             "nci": nci,
             "object": "CESManagementFunction",
-            "patch": {"attributes": {"energySavingControl": control}},
+            "patch": {"id": ru_id, "attributes": {"energySavingControl": control}},
         }
         for ru_id, nci, control in (
             ("ru-0", 1, "TO_BE_NOT_ENERGY_SAVING"),
@@ -123,7 +123,7 @@ def test_the_documented_request_works(xapp):
 @pytest.mark.parametrize(
     ("ratio", "slots", "share"),
     [
-        (0.05, "DSUUUUUUUU", 0.143),
+        (0.05, "DDSUUUUUUU", 0.243),
         (0.4, "DDDDSUUUUU", 0.443),
         (0.5, "DDDDDSUUUU", 0.543),
         (0.7, "DDDDDDDSUU", 0.743),

@@ -196,7 +196,7 @@ def run_link(
             record.listeners.append((metrics := Metrics(runner)).count)
             show_notes([f"metrics are on port {metrics.serve(metrics_host, metrics_port)}"])
         record.write(
-            "start", version=RECORD_VERSION, site=loaded.name, live=live, policy=policy, epoch_s=epoch_s
+            "start", version=RECORD_VERSION, site=loaded.name, cells=loaded.ru_ids, live=live, policy=policy, epoch_s=epoch_s
         )
         if record.failure:
             raise InputError(record.failure, "--state")

@@ -11,6 +11,7 @@ from cran_xapp.errors import InputError
 from cran_xapp.ran.site import Site
 
 KEPT_PERIODS = 8
+VOLUME = "DRB.PdcpSduVolumeDL"  # in Mbit
 PAUSE_S = 0.1  # for which a file stays half-written
 
 
@@ -53,10 +54,11 @@ class PmDrop:
         info = SubElement(data, "measInfo")
         SubElement(info, "granPeriod", duration=f"PT{self._epoch_s:g}S", endTime=report.end.isoformat())
         for place, name in enumerate(MEASUREMENTS, 1):
-            SubElement(info, "measType", p=str(place)).text = name
+            SubElement(info, "measType", p=str(place)).text = VOLUME if name == "dl_mbps" else name
         for cell in cells:
             value = SubElement(info, "measValue", measObjLdn=f"NRCellDU={cell}")
             for place, name in enumerate(MEASUREMENTS, 1):
-                SubElement(value, "r", p=str(place)).text = str(report.cells[cell].get(name, "NIL"))
+                number, factor = report.cells[cell].get(name), self._epoch_s if name == "dl_mbps" else 1
+                SubElement(value, "r", p=str(place)).text = "NIL" if number is None else f"{number * factor:.10g}"
         content: bytes = tostring(root, "utf-8", xml_declaration=True)
         return content

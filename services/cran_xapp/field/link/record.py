@@ -15,7 +15,7 @@ RECORD_VERSION = 1
 _STDOUT = 1
 
 Event = Literal[
-    "start", "decision", "order", "reply", "applied", "awake", "taken", "rollback", "fault", "stop"
+    "start", "period", "decision", "order", "reply", "applied", "awake", "taken", "rollback", "fault", "stop"
 ]
 
 

@@ -135,6 +135,14 @@ class Runner:
             self._inspect(self.board, period, breaches)
         keep_awake = {*self.held, *self.survey.unread, *(self.board.waking if self.board else ())}
         request = self._request(period, was_asleep, keep_awake & self.site.ru_index.keys())
+        self._record.write(
+            "period",
+            measured_at=request["measured_at"],
+            epoch_s=self.plan.epoch_s,
+            asleep=was_asleep,
+            unavailable=request["unavailable"],
+            counters={name: request[name] for name in (*period.counters, "connected")},
+        )
         with _blaming("decision"):
             reply, baseline = self._deciding(lambda: self._ask(request))
         orders = {each["id"]: each for each in reply.get("orders", [])}
@@ -153,18 +161,14 @@ class Runner:
         wake, sleep = sorted(self.asleep - wanted), sorted(wanted - self.asleep)
         self._record.write(
             "decision",
-            measured_at=request["measured_at"],
             policy=reply["policy"],
             config=reply["config"] | {"asleep": sorted(wanted)},
             wake=wake,
             sleep=sleep,
             withheld=withheld,
-            unavailable=request["unavailable"],
-            users=sum(filter(None, request["connected"])),
             saved_w=saved_w,
             sla_met=reply["sla_met"],
             predicted=ours,
-            baseline=baseline["predicted"],
             reasons=reply["reasons"],
             orders=[orders[cell] for cell in (*wake, *sleep) if cell in orders],
         )
