@@ -24,6 +24,7 @@ from cran_xapp.files.readings import Indices, Readings, read_rows
 from cran_xapp.files.table import Column, Hints, Wanted, check_hints, choice, titles
 from cran_xapp.files.times import DAY_S
 from cran_xapp.files.titles import UNITS
+from cran_xapp.files.volume_unit import settle_volume
 from cran_xapp.ran.hours import TimeZone
 from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Site
@@ -104,7 +105,9 @@ def read_series(
         if not is_part and all(np.isnan(row).all() for row in series.values["load"]):
             loads = (each for own in read for each in own.layout.sources if each.measurement == "load")
             raise InputError(f"there is no load in {titles(each.over[0] for each in loads)}")
-        return series
+    volumes = [source for layout in layouts for source in layout.sources if source.measurement == "dl_mbps"]
+    series.notes.extend(settle_volume(series.values, volumes, site))
+    return series
 
 
 def _zone(hints: Hints, site: Site | None) -> tzinfo:
