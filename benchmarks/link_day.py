@@ -28,8 +28,10 @@ def day(seed: int, source: str, lacking: dict[str, None], folder: Path) -> str:
     with ExitStack() as running:
         ran = running.enter_context(Ran(folder, "--seed", seed, "--folder", folder / "pm"))
         ran.fail(counters={"*": lacking})
-        feed = ["--records", f"{ran.url}/records"] if source == "records" else ["--folder", folder / "pm"]
-        if source == "prometheus":
+        feed = ["--records", f"{ran.url}/records"]
+        if source == "folder":
+            feed = ["--folder", folder / "pm", "--csv", "dl_mbps_unit=mbit"]
+        elif source == "prometheus":
             feed = running.enter_context(prometheus_of(ran, folder))
         options = "--o1", ran.url + CES, "--clock", f"{ran.url}/clock", "--wake-s", 0, "--live"
         link = running.enter_context(Link(folder / "state", "--site", "town", *feed, *options))

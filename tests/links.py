@@ -66,6 +66,8 @@ class _Command:
 class Ran(_Command):
     """Its time stands still until `step`, unless it is given an `--interval`."""
 
+    earlier_orders = 0
+
     def __init__(self, folder, *args, verify=True, env=None):
         options = "--port", 0, "--interval", 0, *args
         super().__init__(folder / "ran.log", "cran_sim_agent", "ran", *options, env=env)
@@ -92,11 +94,17 @@ class Ran(_Command):
     def off(self):
         return set(self.summary()["off"])
 
+    def orders(self):
+        return [(each["cell"], each["action"]) for each in self.summary()["orders"][self.earlier_orders :]]
+
+    def patch(self, path, cell, object_id, **attributes):
+        body = json.dumps({"id": object_id, "attributes": attributes})
+        headers = {"content-type": "application/merge-patch+json"}
+        return self.client.patch(path.format(id=cell), content=body, headers=headers)
+
     def lock(self, cell, state="LOCKED"):
         """As someone else would."""
-        patch = json.dumps({"id": cell, "attributes": {"administrativeState": state}})
-        headers = {"content-type": "application/merge-patch+json"}
-        self.client.patch(CELL.format(id=cell), content=patch, headers=headers).raise_for_status()
+        self.patch(CELL, cell, cell, administrativeState=state).raise_for_status()
 
 
 class Link(_Command):
@@ -120,6 +128,27 @@ class Link(_Command):
     def wait(self, name, count=1):
         """The last of its events, once there are this many."""
         return self.until(lambda: self.events(name)[count - 1 :])[-1]
+
+    def round(self, ran):
+        """Plays the next epoch, and returns its decision once that is applied."""
+        done = len(self.events("applied"))
+        ran.step()
+        self.wait("applied", done + 1)
+        return self.events("decision")[-1]
+
+    def slept(self):
+        """The cells that its first decision put to sleep."""
+        self.wait("applied")
+        cells = self.events("decision")[0]["sleep"]
+        assert len(cells) > 2
+        return cells
+
+    def journalled(self):
+        return [
+            (line["cell"], line["step"])
+            for line in self.lines("journal")
+            if line["step"] in ("sleep", "wake")
+        ]
 
     @property
     def metrics_url(self):

@@ -170,7 +170,7 @@ def run_link(
             from cran_xapp.field.link.folder_feed import FolderFeed
 
             hints = key_values(csv, "--csv", "date_order=dmy")
-            feed = FolderFeed(folder, hints, loaded, epoch_s, plan.late_s / 2, plan.kpi_names)
+            feed = FolderFeed(folder, hints, loaded, epoch_s, plan.late_s / 2, plan.kpi_names, show_notes)
         elif prometheus is not None:
             from cran_xapp.field.link.prometheus_feed import PrometheusFeed
 
@@ -196,7 +196,13 @@ def run_link(
             record.listeners.append((metrics := Metrics(runner)).count)
             show_notes([f"metrics are on port {metrics.serve(metrics_host, metrics_port)}"])
         record.write(
-            "start", version=RECORD_VERSION, site=loaded.name, cells=loaded.ru_ids, live=live, policy=policy, epoch_s=epoch_s
+            "start",
+            version=RECORD_VERSION,
+            site=loaded.name,
+            cells=loaded.ru_ids,
+            live=live,
+            policy=policy,
+            epoch_s=epoch_s,
         )
         if record.failure:
             raise InputError(record.failure, "--state")

@@ -18,7 +18,8 @@ def settle_volume(values: dict[str, Floats], sources: list[Source], site: Site |
     doubted = [source for source in sources if source.unit == KBIT_OR_MBIT]
     if not doubted:
         return []
-    as_kbit, load, title = values.pop("dl_mbps"), values["load"], titles(doubted[0].over)
+    as_kbit, title = values.pop("dl_mbps"), titles(doubted[0].over)
+    load = values.get("load", np.zeros_like(as_kbit))  # a part of an export may have none
     both = (as_kbit > 0) & (load > 0)
     if site and doubted == sources and both.sum() >= MIN_VALUES:
         bandwidth_mhz = np.mean([site.carrier_list[at].bandwidth_mhz for at in site.carrier_of])

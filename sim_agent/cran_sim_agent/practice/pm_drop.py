@@ -59,6 +59,8 @@ class PmDrop:
             value = SubElement(info, "measValue", measObjLdn=f"NRCellDU={cell}")
             for place, name in enumerate(MEASUREMENTS, 1):
                 number, factor = report.cells[cell].get(name), self._epoch_s if name == "dl_mbps" else 1
-                SubElement(value, "r", p=str(place)).text = "NIL" if number is None else f"{number * factor:.10g}"
+                SubElement(value, "r", p=str(place)).text = (
+                    "NIL" if number is None else f"{number * factor:.10g}"
+                )
         content: bytes = tostring(root, "utf-8", xml_declaration=True)
         return content

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,7 +58,10 @@ class FolderFeed:
         epoch_s: float,
         gather_s: float,
         kpi_names: Sequence[str],
+        show_notes: Callable[[list[str]], None],
     ) -> None:
+        """`show_notes` is told how the first file with a load was read."""
+        self._show_notes: Callable[[list[str]], None] | None = show_notes
         check_hints(hints, HINT_KEYS)
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder", "--folder")
@@ -150,6 +153,9 @@ class FolderFeed:
                 raise InputError(
                     f"{path} has periods of {series.interval_s:g} s; run with --epoch-s {series.interval_s:g}"
                 )
+            if self._show_notes and "load" in series.values:
+                self._show_notes(series.notes)
+                self._show_notes = None
             cells = self._cells(series)
             for measurement in series.values:
                 rows = by_ru(series, measurement, cells)
