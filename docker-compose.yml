@@ -16,6 +16,13 @@ x-no-proxy: &no-proxy
 # A whole folder, since a site file names its calibration by a path beside it.
 x-sites: &sites ${SITE_DIR:-./examples}:/etc/cran-xapp/sites:ro
 
+x-rehearsal: &rehearsal
+  profiles: [link]
+  build: .
+  working_dir: /etc/cran-xapp/sites
+  read_only: true
+  tmpfs: [/tmp]
+
 x-check: &check
   interval: 5s
   timeout: 5s
@@ -86,6 +93,59 @@ services:
           import os, urllib.request as web;
           web.urlopen('http://127.0.0.1:%s/health' % os.environ['CRAN_SIM_PORT'])
 
+  # `docker compose --profile link up` adds these two. See docs/run.md.
+  ran:
+    <<: [*service, *rehearsal]
+    command: [cran-sim, ran]
+    environment:
+      <<: *no-proxy
+      CRAN_SIM_HOST: 0.0.0.0
+      CRAN_SIM_PORT: "8091"
+      CRAN_SIM_SITE: ${SITE:-town}
+      CRAN_SIM_INTERVAL: "10"
+    ports: ["127.0.0.1:${RAN_PORT:-8091}:8091"]
+    volumes:
+      - *sites
+      - kernel-cache:/var/cache/cran-xapp
+    healthcheck:
+      <<: *check
+      test:
+        - CMD
+        - python
+        - -c
+        - import os, urllib.request as web; web.urlopen('http://127.0.0.1:%s/clock' % os.environ['CRAN_SIM_PORT'])
+
+  link:
+    <<: [*service, *rehearsal]
+    command: [cran-xapp, run]
+    environment:
+      <<: *no-proxy
+      CRAN_XAPP_SITE: ${SITE:-town}
+      CRAN_XAPP_RECORDS: http://ran:8091/records
+      CRAN_XAPP_O1: http://ran:8091/o1/NRCellCU={id}/CESManagementFunction=1
+      CRAN_XAPP_CLOCK: http://ran:8091/clock
+      CRAN_XAPP_WAKE_S: "0"
+      CRAN_XAPP_LIVE: "true"
+      CRAN_XAPP_STATE: /var/lib/cran-xapp
+      CRAN_XAPP_METRICS_HOST: 0.0.0.0
+      CRAN_XAPP_METRICS_PORT: "9091"
+    ports: ["127.0.0.1:${LINK_PORT:-9091}:9091"]
+    stop_grace_period: 120s # at a stop it wakes its cells
+    volumes:
+      - *sites
+      - kernel-cache:/var/cache/cran-xapp
+      - link-state:/var/lib/cran-xapp
+    depends_on:
+      ran:
+        condition: service_healthy
+    healthcheck:
+      <<: *check
+      test:
+        - CMD
+        - python
+        - -c
+        - import os, urllib.request as web; web.urlopen('http://127.0.0.1:' + os.environ['CRAN_XAPP_METRICS_PORT'])
+
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0
@@ -134,4 +194,5 @@ services:
 volumes:
   a1-policies:
   kernel-cache:
+  link-state:
   prometheus-data:

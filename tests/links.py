@@ -154,8 +154,11 @@ class Link(_Command):
     def metrics_url(self):
         return "http://127.0.0.1:" + self.until(lambda: re.search(r"on port (\d+)", self.output))[1]
 
+    def metrics_page(self):
+        return httpx.get(self.metrics_url, trust_env=False, verify=False).text
+
     def metric(self, name, **labels):
-        families = text_string_to_metric_families(httpx.get(self.metrics_url, trust_env=False).text)
+        families = text_string_to_metric_families(self.metrics_page())
         samples = [each for family in families for each in family.samples if each.name == f"cran_link_{name}"]
         return sum(each.value for each in samples if labels.items() <= each.labels.items())
 

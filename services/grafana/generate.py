@@ -11,6 +11,7 @@ from panels import BAD, GOOD, PLAIN, bars, board, curves, figure, named_states, 
 POLICY = "{{policy}}"
 USD_H = "suffix: $/h"
 GREY = "#8a94a6"
+FAILED_ORDERS = 'orders_total{result="failed"}'
 
 
 def against_baseline(template: str, operator: str) -> str:
@@ -66,6 +67,18 @@ def network() -> dict[str, list]:
                 {"in the area": "cran_sim_users", POLICY: "cran_sim_connected_users"},
             ),
             curves("RUs asleep", "By policy.", "short", {POLICY: "cran_sim_sleeping_rus"}, steps=True),
+            curves(
+                "Users harmed",
+                "Share who lose coverage, or land in a congested cell, because of a sleep.",
+                "percentunit",
+                {POLICY: "cran_sim_harmed_ratio"},
+            ),
+            curves(
+                "Users who lose coverage",
+                "Share who would have it with every cell awake.",
+                "percentunit",
+                {POLICY: "cran_sim_uncovered_ratio"},
+            ),
         ],
         "Chosen configuration": [
             timeline(
@@ -115,6 +128,42 @@ def prediction_error(title: str, unit: str, metric: str, factor: str = ""):
     return curves(title, "Mean absolute error over a minute.", unit, {POLICY: expr}, span=8)
 
 
+def link() -> list:
+    def in_range(metric: str) -> str:
+        return f"sum(increase(cran_link_{metric}[$__range]))"
+
+    about = "Over the time range."
+    return [
+        figure(
+            "Saved by the link",
+            f"{about} An estimate.",
+            "kwatth",
+            in_range("saved_joules_total") + " / 3.6e6",
+        ),
+        figure("Failed orders", about, "none", f"round({in_range(FAILED_ORDERS)})", bad_from=1),
+        figure("Rollbacks", about, "none", f"round({in_range('rollbacks_total')})"),
+        figure(
+            "Cells stuck asleep", "Ordered to wake in vain.", "none", "sum(cran_link_cells_stuck)", bad_from=1
+        ),
+        curves(
+            "Cells asleep",
+            "Held cells stay awake after a rollback. Unavailable ones are off by no order of the link.",
+            "short",
+            {
+                f"{{{{site}}}} {state}": f"cran_link_cells_{state}"
+                for state in ("asleep", "held", "unavailable")
+            },
+            steps=True,
+        ),
+        curves(
+            "Feed age",
+            "Since the end of the last period that was read.",
+            "s",
+            {"{{site}}": "cran_link_feed_age_seconds", "{{site}} epoch": "cran_link_epoch_seconds"},
+        ),
+    ]
+
+
 def service() -> dict[str, list]:
     decision = "cran_xapp_decision_duration_seconds"
     # A readiness probe's 503 is no error.
@@ -137,6 +186,7 @@ def service() -> dict[str, list]:
                 bad_from=1,
             ),
         ],
+        "The link to the RAN (cran-xapp run)": link(),
         "Requests": [
             curves(
                 "Request rate",

@@ -55,3 +55,62 @@ groups:
         annotations:
           summary: "{{ $labels.policy }} is overruled in {{ $value | humanizePercentage }} of decisions."
           description: The code on cran_xapp_fallbacks_total says whether the policy or the telemetry is at fault.
+
+      - alert: LinkDown
+        # A stack that never had a link stays quiet.
+        expr: |
+          up{job="link"} == 0 and max_over_time(up{job="link"}[7d]) == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The link does not answer."
+          description: If it was killed, its cells still sleep. Restart it, or run cran-xapp wake.
+
+      - alert: CellsStuckAsleep
+        expr: |
+          cran_link_cells_stuck > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} cells of {{ $labels.site }} were ordered to wake, and are not confirmed awake."
+          description: The link keeps trying, and sleeps no other cell meanwhile. Check the O1 server.
+
+      - alert: LinkFeedStale
+        expr: |
+          cran_link_feed_age_seconds > 2 * cran_link_epoch_seconds + clamp_max(cran_link_epoch_seconds, 900)
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The counters of {{ $labels.site }} are stale."
+          description: Every cell that the link slept has been ordered to wake. Its output names the cause.
+
+      - alert: OrdersFailing
+        expr: |
+          sum by (site) (increase(cran_link_orders_total{result="failed"}[30m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "O1 orders for {{ $labels.site }} have failed in the last half hour."
+          description: The reply lines of the link's record give the cause.
+
+      - alert: LinkFaults
+        expr: |
+          sum by (site, cause) (increase(cran_link_faults_total{cause!="feed"}[1h])) > 1.5
+        labels:
+          severity: warning
+        annotations:
+          summary: "The link of {{ $labels.site }} keeps waking every cell, with the cause {{ $labels.cause }}."
+          description: Little is being saved. The fault lines of its record say why.
+
+      - alert: FrequentRollbacks
+        expr: |
+          sum by (site) (increase(cran_link_rollbacks_total[1h]))
+            > sum by (site) (clamp_min(max_over_time(cran_link_cells_asleep[1h]) / 4, 3))
+        labels:
+          severity: warning
+        annotations:
+          summary: "Many sleeps in {{ $labels.site }} were rolled back in the last hour."
+          description: Calibrate the site again, or raise its sla.harm_penalty.

@@ -13,3 +13,7 @@ scrape_configs:
   - job_name: agent
     static_configs:
       - targets: ["agent:8090"]
+  # Up only with `docker compose --profile link`.
+  - job_name: link
+    static_configs:
+      - targets: ["link:9091"]

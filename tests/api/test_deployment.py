@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from cluster import CHART, helm
 from cran_xapp.cli.main import app
+from links import CES, Link, Ran
 from servers import SNAPSHOT
 
 SERVICES = Path(__file__).parents[2] / "services"
@@ -46,6 +47,7 @@ def test_replicas_need_redis(store):
         ("existingSites: {files: [a.yaml]}", "needs a configMap or a volumeClaim"),
         ("existingSites: {volumeClaim: a}", "the names of the site files"),
         ("existingSites: {configMap: a, volumeClaim: a, files: [a.yaml]}", "only one of"),
+        ("{sites: {a: x, b: x}, link: {args: [--live]}}", "link.site; there are [a.yaml b.yaml]"),
     ],
 )
 def test_values_that_would_be_misread_are_refused(values, mend):
@@ -66,6 +68,27 @@ def test_the_pods_arguments_start_the_service(start_xapp, tmp_path):
     assert xapp.client.post("/decide", json=SNAPSHOT).status_code == 401
     xapp.client.headers["authorization"] = "Bearer t"
     assert xapp.decide()["site"] == "campus: north"
+
+
+def test_the_links_arguments_start_a_run(start_xapp, tmp_path):
+    (site := tmp_path / "campus.yaml").write_text("name: campus\nextends: reference\n")
+    xapp = start_xapp("--site", site, env={"CRAN_XAPP_TOKEN": "t"})
+    with Ran(tmp_path, "--site", site) as ran:
+        own = [f"--records={ran.url}/records", f"--o1={ran.url}{CES}", f"--clock={ran.url}/clock", "--live"]
+        objects, _ = render(
+            "--set-file", f"sites.campus={site}", "--set-json", f"link.args={json.dumps(own)}"
+        )
+        pod = objects["StatefulSet"]["spec"]["template"]
+        assert not objects["Service"]["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+        (container,) = pod["spec"]["containers"]
+        (secret,) = [each["name"] for each in container["env"] if "valueFrom" in each]
+        text = "\n".join(container["args"]).replace("/etc/cran-xapp/sites", str(tmp_path))
+        args = text.replace("http://ran-cran-xapp:8080", xapp.url).splitlines()
+        with Link(
+            tmp_path / "state", *args, "--metrics-host=127.0.0.1", "--metrics-port=0", env={secret: "t"}
+        ) as link:
+            link.wait("applied")
+            assert ran.off()
 
 
 def test_the_descriptor_names_this_release_and_its_probes(xapp):

@@ -85,3 +85,66 @@ tests:
             exp_annotations:
               summary: dqn is overruled in 50% of decisions.
               description: The code on cran_xapp_fallbacks_total says whether the policy or the telemetry is at fault.
+
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="link", instance="killed"}', values: 1+0x9 0+0x20}
+      - {series: 'up{job="link", instance="never"}', values: 0+0x30}
+      - {series: 'cran_link_cells_stuck{site="bad"}', values: 0+0x9 2+0x20}
+      - {series: 'cran_link_cells_stuck{site="good"}', values: 0+0x19 5 0+0x9}
+      - {series: 'cran_link_epoch_seconds{site="bad"}', values: 60+0x30}
+      - {series: 'cran_link_epoch_seconds{site="good"}', values: 900+0x30}
+      - {series: 'cran_link_feed_age_seconds{site="bad"}', values: 0+60x30}
+      - {series: 'cran_link_feed_age_seconds{site="good"}', values: 300+60x30}
+      - {series: 'cran_link_orders_total{site="bad", result="failed"}', values: 0+0x9 1+0x20}
+      - {series: 'cran_link_orders_total{site="good", result="failed"}', values: 4+0x30}
+      - {series: 'cran_link_orders_total{site="good", result="ok"}', values: 0+9x30}
+      - {series: 'cran_link_faults_total{site="bad", cause="decision"}', values: 0+1x30}
+      - {series: 'cran_link_faults_total{site="good", cause="decision"}', values: 0+0x9 1+0x20}
+      - {series: 'cran_link_rollbacks_total{site="bad", cause="kpi"}', values: 0+1x30}
+      - {series: 'cran_link_rollbacks_total{site="good", cause="kpi"}', values: 0+1x30}
+      - {series: 'cran_link_cells_asleep{site="bad"}', values: 40+0x30}
+      - {series: 'cran_link_cells_asleep{site="good"}', values: 400+0x30}
+    alert_rule_test:
+      - alertname: LinkDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: link, instance: killed}
+            exp_annotations:
+              summary: The link does not answer.
+              description: If it was killed, its cells still sleep. Restart it, or run cran-xapp wake.
+      - alertname: CellsStuckAsleep
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, site: bad}
+            exp_annotations:
+              summary: 2 cells of bad were ordered to wake, and are not confirmed awake.
+              description: The link keeps trying, and sleeps no other cell meanwhile. Check the O1 server.
+      - alertname: LinkFeedStale
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, site: bad}
+            exp_annotations:
+              summary: The counters of bad are stale.
+              description: Every cell that the link slept has been ordered to wake. Its output names the cause.
+      - alertname: OrdersFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, site: bad}
+            exp_annotations:
+              summary: O1 orders for bad have failed in the last half hour.
+              description: The reply lines of the link's record give the cause.
+      - alertname: LinkFaults
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, site: bad, cause: decision}
+            exp_annotations:
+              summary: The link of bad keeps waking every cell, with the cause decision.
+              description: Little is being saved. The fault lines of its record say why.
+      - alertname: FrequentRollbacks
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, site: bad}
+            exp_annotations:
+              summary: Many sleeps in bad were rolled back in the last hour.
+              description: Calibrate the site again, or raise its sla.harm_penalty.

@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from links import Link, Ran
 from servers import START_TIMEOUT_S, free_port, wait_for
 from tools import require_tool
 
@@ -40,7 +41,7 @@ def compose(**settings):
 
 @pytest.fixture(scope="module")
 def services():
-    return compose()
+    return compose(COMPOSE_PROFILES="link")
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,8 @@ def image(tmp_path_factory):
 
 
 def test_every_service_is_checked_and_kept_on_loopback(services):
-    assert sorted(services) == ["agent", "grafana", "prometheus", "xapp"]
+    assert sorted(services) == ["agent", "grafana", "link", "prometheus", "ran", "xapp"]
+    assert sorted(compose()) == ["agent", "grafana", "prometheus", "xapp"]
     for service in services.values():
         assert service["healthcheck"]["test"][0] == "CMD"
         assert [port["host_ip"] for port in service["ports"]] == ["127.0.0.1"]
@@ -84,7 +86,7 @@ def test_what_our_services_write_is_on_volumes(services):
     image_env, xapp = variables(FINAL_STAGE["ENV"]), services["xapp"]
     store_folder = str(Path(xapp["environment"]["CRAN_XAPP_STORE"]).parent)
     assert store_folder in [volume["target"] for volume in xapp["volumes"]]
-    for service in (xapp, services["agent"]):
+    for service in (xapp, services["agent"], services["ran"], services["link"]):
         assert service["read_only"]
         assert image_env["NUMBA_CACHE_DIR"] in [volume["target"] for volume in service["volumes"]]
         written = [volume["target"] for volume in service["volumes"] if not volume.get("read_only")]
@@ -98,6 +100,23 @@ def test_a_site_is_mounted_with_the_files_beside_it(tmp_path):
         (mount,) = [each for each in services[name]["volumes"] if each["type"] == "bind"]
         assert (mount["source"], mount["target"]) == (str(tmp_path), services[name]["working_dir"])
         assert services[name]["environment"][variable] == "campus.yaml"
+
+
+def test_the_link_runs_with_the_variables_that_compose_gives_it(services, tmp_path):
+    with Ran(tmp_path, env=services["ran"]["environment"] | {"CRAN_SIM_HOST": "127.0.0.1"}) as ran:
+        env = {
+            name: each.replace("http://ran:8091", ran.url)
+            for name, each in services["link"]["environment"].items()
+        }
+        with Link(tmp_path / "state", env=env | {"CRAN_XAPP_METRICS_HOST": "127.0.0.1"}) as link:
+            link.until(ran.off)
+            ports = {"CRAN_SIM_PORT": ran.url, "CRAN_XAPP_METRICS_PORT": link.metrics_url}
+            for name in ("ran", "link"):
+                check = [sys.executable, *services[name]["healthcheck"]["test"][2:]]
+                subprocess.run(
+                    check, env={key: url.rpartition(":")[2] for key, url in ports.items()}, check=True
+                )
+            assert (link.stop(), ran.off()) == (0, set())
 
 
 def test_the_image_has_the_models_and_no_torch(image):

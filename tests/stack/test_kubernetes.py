@@ -91,3 +91,20 @@ def test_a_calibration_is_mounted_beside_its_site_file(cluster, tmp_path):
         "volumeMounts"
     ]
     assert "--site=/etc/cran-xapp/sites/campus.yaml" in container["args"]
+
+
+def test_the_link_is_one_restricted_pod_with_a_lasting_journal(cluster):
+    link = {"args": ["--folder=/mnt/pm"], "folderClaim": "pm", "existingSecret": "o1"}
+    cluster.helm(
+        "install", "live", CHART, "--values=-", values=json.dumps({"sites": {"a": SITE}, "link": link})
+    )
+    spec = cluster.kubectl("get", "statefulset", "live-cran-xapp-link")["spec"]
+    assert (spec["replicas"], spec["persistentVolumeClaimRetentionPolicy"]["whenDeleted"]) == (1, "Retain")
+    pod = spec["template"]
+    pod["metadata"]["name"] = "link"
+    pod["spec"]["volumes"].append(
+        {"name": spec["volumeClaimTemplates"][0]["metadata"]["name"], "emptyDir": {}}
+    )
+    restricted = "pod-security.kubernetes.io/enforce=restricted"
+    cluster.kubectl("label", "--overwrite", "namespace", "default", restricted)
+    cluster.kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "Pod", **pod}))

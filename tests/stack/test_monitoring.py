@@ -14,6 +14,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from agents import Sim
+from links import CES, Link, Ran
 from servers import free_port, wait_for
 from tools import require_tool
 
@@ -37,12 +38,22 @@ def agent(xapp, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def prometheus(xapp, agent, tmp_path_factory):
-    """Gives a function from PromQL to series. Only the two targets' addresses differ from Compose."""
+def link(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("link")
+    with Ran(folder, "--site", "reference") as ran:
+        options = "--records", f"{ran.url}/records", "--o1", ran.url + CES, "--clock", f"{ran.url}/clock"
+        with Link(folder / "state", *options, "--live") as running:
+            running.wait("applied")
+            yield running
+
+
+@pytest.fixture(scope="module")
+def prometheus(xapp, agent, link, tmp_path_factory):
+    """Gives a function from PromQL to series. Only the targets' addresses differ from Compose."""
     program, folder, port = require_tool("prometheus"), tmp_path_factory.mktemp("prometheus"), free_port()
     config = Path(shutil.copytree(PROMETHEUS, folder / "config"), "prometheus.yml")
     text = config.read_text()
-    for name, url in (("xapp:8080", xapp.url), ("agent:8090", agent.url)):
+    for name, url in (("xapp:8080", xapp.url), ("agent:8090", agent.url), ("link:9091", link.metrics_url)):
         assert name in text
         text = text.replace(name, httpx.URL(url).netloc.decode())
     config.write_text(text)
@@ -57,7 +68,7 @@ def prometheus(xapp, agent, tmp_path_factory):
 
     def scraped():
         with suppress(httpx.TransportError, AssertionError):  # while it starts
-            return len(query("sum_over_time(up[1m]) >= 3")) == 2
+            return len(query("sum_over_time(up[1m]) >= 3")) == 3
 
     with client, subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
@@ -67,8 +78,13 @@ def prometheus(xapp, agent, tmp_path_factory):
             process.kill()
 
 
+@pytest.fixture
+def pages(xapp, agent, link):
+    return [xapp.client.get("/metrics").text, agent.client.get("/metrics").text, link.metrics_page()]
+
+
 def test_promtool_accepts_the_configuration():
-    assert "5 rules found" in promtool("check", "config", PROMETHEUS / "prometheus.yml")
+    assert "11 rules found" in promtool("check", "config", PROMETHEUS / "prometheus.yml")
 
 
 def test_each_alert_fires():
@@ -78,9 +94,9 @@ def test_each_alert_fires():
         assert f"alertname: {alert}" in cases.read_text()
 
 
-def test_promtool_accepts_both_metrics_pages(xapp, agent):
-    for server in (xapp, agent):
-        assert promtool("check", "metrics", stdin=server.client.get("/metrics").text) == ""
+def test_promtool_accepts_the_metrics_pages(pages):
+    for page in pages:
+        assert promtool("check", "metrics", stdin=page) == ""
 
 
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
@@ -96,13 +112,16 @@ def test_every_query_of_a_panel_returns_data(prometheus, panel):
 def test_alerts_and_dashboards_name_only_metrics_that_exist(prometheus):
     """A fallback such as `or vector(0)` would hide a misspelt name from the test above."""
     text = (PROMETHEUS / "alerts.yml").read_text() + json.dumps(DASHBOARDS)
-    assert [name for name in set(re.findall(r"cran_(?:sim|xapp)_\w+", text)) if not prometheus(name)] == []
+    assert [
+        name for name in set(re.findall(r"cran_(?:sim|xapp|link)_\w+", text)) if not prometheus(name)
+    ] == []
 
 
-def test_every_metric_is_documented(xapp, agent):
-    pages = xapp.client.get("/metrics").text + agent.client.get("/metrics").text
+def test_every_metric_is_documented(pages):
     manual = (ROOT / "docs/monitoring.md").read_text()
-    assert [name for name in re.findall(r"# TYPE (cran_\w+)", pages) if f"`{name}`" not in manual] == []
+    assert [
+        name for name in re.findall(r"# TYPE (cran_\w+)", "".join(pages)) if f"`{name}`" not in manual
+    ] == []
 
 
 def test_the_committed_dashboards_are_the_generated_ones(tmp_path):

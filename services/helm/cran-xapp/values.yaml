@@ -38,6 +38,21 @@ tls:
   # A kubernetes.io/tls Secret, which turns on HTTPS.
   existingSecret: ""
 
+# `cran-xapp run` beside the xApp, for one site. See docs/run.md.
+link:
+  # Its options, such as [--records=URL, "--o1=URL", --live]. With none, there is no link.
+  args: []
+  site: ""  # such as campus.yaml; needed only with several
+  existingSecret: ""  # a Secret of yours, whose keys become files in /etc/cran-xapp/link
+  folderClaim: ""  # a PersistentVolumeClaim of yours with PM files, mounted at /mnt/pm
+  # For the journal and the record.
+  storageClass: ""
+  size: 10Gi
+  stopSeconds: 120
+  resources:
+    requests: {cpu: 100m, memory: 512Mi}
+  podAnnotations: {}
+
 service:
   type: ClusterIP
   port: 8080

@@ -31,26 +31,10 @@ spec:
       labels: {{- include "xapp.labels" . | nindent 8 }}
       annotations: {{ include "xapp.texts" (merge (dict "checksum/sites" (toJson .Values.sites | sha256sum)) .Values.podAnnotations) }}
     spec:
-      # A Service named cran-xapp would otherwise set CRAN_XAPP_PORT to a URL.
-      enableServiceLinks: false
-      automountServiceAccountToken: false
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ if kindIs "map" . }}{{ include "xapp.quoted" .name }}{{ else }}{{ include "xapp.quoted" . }}{{ end }}
-        {{- end }}
-      {{- end }}
-      nodeSelector: {{ include "xapp.texts" .Values.nodeSelector }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
-        fsGroup: 10001
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "xapp.pod" . | trim | nindent 6 }}
       containers:
         - name: xapp
-          image: "{{ .Values.image.repository }}:{{ include "xapp.text" (.Values.image.tag | default .Chart.AppVersion) }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "xapp.image" . | trim | nindent 10 }}
           command: [cran-xapp, serve]
           args:
             - --host=0.0.0.0
@@ -70,13 +54,7 @@ spec:
             - --tls-key=/etc/cran-xapp/tls/tls.key
             {{- end }}
           env:
-            {{- if not .Values.auth.allowAnonymous }}
-            - name: CRAN_XAPP_TOKEN
-              valueFrom:
-                secretKeyRef:
-                  name: {{ required "name the token's Secret in auth.existingSecret" .Values.auth.existingSecret | include "xapp.quoted" }}
-                  key: {{ include "xapp.quoted" .Values.auth.key }}
-            {{- end }}
+            {{- include "xapp.token" . | trim | nindent 12 }}
             - name: CRAN_XAPP_STORE
               {{- if .Values.store.existingSecret }}
               valueFrom:
@@ -108,10 +86,7 @@ spec:
             preStop:
               sleep: {seconds: 5}
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          {{- include "xapp.confined" . | trim | nindent 10 }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             - {name: cache, mountPath: /var/cache/cran-xapp}
@@ -130,11 +105,7 @@ spec:
         {{- if not $redis }}
         - {name: store, persistentVolumeClaim: {claimName: {{ include "xapp.name" . }}}}
         {{- end }}
-        {{- if $existing.volumeClaim }}
-        - {name: sites, persistentVolumeClaim: {claimName: {{ include "xapp.quoted" $existing.volumeClaim }}, readOnly: true}}
-        {{- else if $sites }}
-        - {name: sites, configMap: {name: {{ include "xapp.quoted" ($existing.configMap | default (include "xapp.name" .)) }}}}
-        {{- end }}
+        {{- include "xapp.sitesVolume" . | trim | nindent 8 }}
         {{- with .Values.tls.existingSecret }}
         - {name: tls, secret: {secretName: {{ include "xapp.quoted" . }}}}
         {{- end }}
