@@ -45,7 +45,7 @@ class _Command:
     def output(self):
         return self._log.read_text()
 
-    def until(self, condition, timeout_s=START_TIMEOUT_S):
+    def until(self, condition, timeout_s=60):
         def met():
             has_ended = self.process.poll() is not None
             value = condition()
@@ -73,7 +73,9 @@ class Ran(_Command):
         super().__init__(folder / "ran.log", "cran_sim_agent", "ran", *options, env=env)
         self.client = httpx.Client(timeout=60, trust_env=False, verify=verify)
         try:
-            self.url = self.client.base_url = self.until(lambda: re.search(r"on (http\S+)\n", self.output))[1]
+            self.url = self.client.base_url = self.until(
+                lambda: re.search(r"on (http\S+)\n", self.output), START_TIMEOUT_S
+            )[1]
         except BaseException:
             self.__exit__()
             raise
@@ -127,6 +129,7 @@ class Link(_Command):
 
     def wait(self, name, count=1):
         """The last of its events, once there are this many."""
+        self.until(lambda: self.events("start"), START_TIMEOUT_S)
         return self.until(lambda: self.events(name)[count - 1 :])[-1]
 
     def round(self, ran):

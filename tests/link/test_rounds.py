@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from commands import cran_xapp
-from links import CES, Link, Ran, prometheus_of
+from links import CES, QUERIES, Link, Ran, prometheus_of
 from tools import require_tool
 
 
@@ -20,7 +20,7 @@ def test_the_three_sources_give_the_same_counters_and_shadow_sends_nothing(ran, 
             for name, feed in feeds.items()
         ]
         cells = [link.slept() for link in links]
-        ran.fail(counters={"1a-low": {"drop_pct": 2}, "2b-mid": {"RRU.PrbTotDl": None}})
+        ran.fail(counters={"1a-low": {"drop_pct": 2}, "2b-mid": dict.fromkeys(QUERIES)})
         ran.step()
         periods = [link.wait("period", 2) for link in links]
     assert cells[0] == cells[1] == cells[2]

@@ -40,11 +40,14 @@ class _Name(NamedTuple):
 class _Gathering:
     """One period, from the files so far."""
 
-    since_s: float
+    since_s: float = 0
     values: dict[_Name, Floats] = field(default_factory=dict)
+    arrived: set[tuple[_Name, int]] = field(default_factory=set)  # by RU, with a value or stated to have none
 
-    def measured(self) -> set[tuple[_Name, int]]:
-        return {(name, ru) for name, row in self.values.items() for ru in np.flatnonzero(row == row).tolist()}
+    def add(self, other: "_Gathering") -> None:
+        own = self.values
+        own |= {name: np.where(row == row, row, own.get(name, row)) for name, row in other.values.items()}
+        self.arrived |= other.arrived
 
 
 class FolderFeed:
@@ -81,11 +84,11 @@ class FolderFeed:
         excused = {self._site.ru_index.get(cell) for cell in asleep}
         expected = self._expected | {(_Name("load"), ru) for ru in range(len(self._site.rus))}
         for end_s, period in sorted(self._periods.items(), reverse=True):
-            is_whole = all(ru in excused for _, ru in expected - period.measured())
+            is_whole = all(ru in excused for _, ru in expected - period.arrived)
             if _Name("load") in period.values and (
                 is_whole or not 0 <= now_s - period.since_s < self._gather_s
             ):
-                self._expected = period.measured()
+                self._expected = period.arrived
                 rows = {name.text: row for name, row in period.values.items() if not name.is_kpi}
                 kpis = {name.text: as_counters(row) for name, row in period.values.items() if name.is_kpi}
                 counters = {name: as_counters(row) for name, row in as_request(rows, self._site).items()}
@@ -128,14 +131,13 @@ class FolderFeed:
         if _version(path) != version:
             return
         self._done[path] = version
-        for end_s, values in found.items():
+        for end_s, part in found.items():
             if end_s > now_s + self._site.epoch_s / 2:
                 self._errors[path] = f"{path} has a period that lies in the future; check its time zone"
             elif end_s > after_s:
-                own = self._periods.setdefault(end_s, _Gathering(now_s)).values
-                own |= {name: np.where(row == row, row, own.get(name, row)) for name, row in values.items()}
+                self._periods.setdefault(end_s, _Gathering(now_s)).add(part)
 
-    def _values(self, path: Path) -> dict[float, dict[_Name, Floats]]:
+    def _values(self, path: Path) -> dict[float, _Gathering]:
         """By the end of each of the file's last periods."""
         read, failure = [], None
         # The reader takes any counter that it is told is the number of users.
@@ -147,7 +149,7 @@ class FolderFeed:
                 failure = failure or error
         if failure and not read:
             raise failure
-        found: defaultdict[float, dict[_Name, Floats]] = defaultdict(dict)
+        found: defaultdict[float, _Gathering] = defaultdict(_Gathering)
         for kpi, series in read:
             if abs(series.interval_s / self._site.epoch_s - 1) > 0.1:
                 raise InputError(
@@ -157,14 +159,16 @@ class FolderFeed:
                 self._show_notes(series.notes)
                 self._show_notes = None
             cells = self._cells(series)
+            # In a file of several periods, a cell may be known only from an earlier one.
+            stated = set(map(self._finder, series.cells)) if len(series.intervals) == 1 else set()
             for measurement in series.values:
-                rows = by_ru(series, measurement, cells)
+                name, rows = _Name(kpi or measurement, bool(kpi)), by_ru(series, measurement, cells)
                 for interval, row in [*zip(series.intervals.tolist(), rows, strict=True)][-3:]:
-                    end_s = series.time(interval + (not series.marks_end)).timestamp()
-                    if (row == row).any():
-                        found[end_s][_Name(kpi or measurement, bool(kpi))] = row
+                    if rus := {*np.flatnonzero(row == row).tolist(), *stated} - {None}:
+                        part = found[series.time(interval + (not series.marks_end)).timestamp()]
+                        part.add(_Gathering(0, {name: row}, {(name, ru) for ru in rus}))
         if not found:
-            raise InputError(f"{path} has no value for a cell of site {self._site.name}")
+            raise InputError(f"{path} has no cell of site {self._site.name}")
         return found
 
     def _cells(self, series: Series) -> list[list[int]]:

@@ -73,7 +73,7 @@ class Intake:
             )
         if period.end_s <= after_s:
             raise NotYetError(f"there is no period after the one that ended at {stamp(self.last_end_s)}")
-        if "ru_load" not in period.counters:
+        if all(load is None for load in period.counters.get("ru_load", ())):
             raise InputError("no cell of the site has a load in the feed; check the ids in the site file")
         for name in self._kpi_names:
             if all(value is None for value in period.kpis.get(name, ())):
