@@ -1,11 +1,10 @@
 import json
-import subprocess
 
 import pytest
 
 from commands import cran_xapp
 from links import CES, QUERIES, Link, Ran, prometheus_of
-from tools import require_tool
+from servers import self_signed
 
 
 def test_the_three_sources_give_the_same_counters_and_shadow_sends_nothing(ran, start_link, tmp_path):
@@ -77,7 +76,7 @@ def test_a_sleep_that_the_cell_ignores_is_taken_back(ran, start_link):
     assert "1a-top" not in ran.off()
 
 
-def test_with_no_user_count_it_saves_what_it_says(ran, start_link):
+def test_with_no_user_count_it_saves_what_it_says(ran, start_link, site_file):
     ran.fail(counters={"*": {"RRC.ConnMean": None}})
     ran.step()
     before_kwh, link = ran.summary()["saved_kwh"], start_link("--epochs", 3)
@@ -91,12 +90,16 @@ def test_with_no_user_count_it_saves_what_it_says(ran, start_link):
     assert link.process.wait(60) == 0
     assert not ran.off()
 
+    with (record := link.state / "record.jsonl").open("a") as file:
+        file.write('{"time": "2026')
+    done = cran_xapp("replay", record, "--site", site_file, "--report", link.state / "report", "--json")
+    assert json.loads(done.stdout)["summary"]["saved_kwh"] == pytest.approx(saved_kwh, rel=0.1)
+    assert "damaged lines are left out: 1" in done.stderr
+    assert "is of site village" in cran_xapp("replay", record, status=2).stderr
+
 
 def test_real_time_with_a_password_and_a_private_authority(site_file, tmp_path):
-    key, cert, password = tmp_path / "key.pem", tmp_path / "cert.pem", tmp_path / "password"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=ran -addext subjectAltName=IP:127.0.0.1"
-    command = [require_tool("openssl"), *request.split(), "-keyout", key, "-out", cert]
-    subprocess.run(command, check=True, capture_output=True)
+    (cert, key), password = self_signed(tmp_path), tmp_path / "password"
     key.write_text(key.read_text() + cert.read_text())
     password.write_text("open sesame\r\n")
     site = json.loads(site_file.read_text())

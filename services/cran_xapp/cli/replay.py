@@ -61,6 +61,7 @@ def replay(
 ) -> None:
     """Try a controller on recorded counters, and estimate the kWh saved and the users harmed."""
     from cran_xapp.field.recording import recording_of
+    from cran_xapp.field.run_record import LiveRecording, is_run_record, read_run_record
     from cran_xapp.files.counters import COUNTERS
     from cran_xapp.files.series import read_series
     from cran_xapp.ran.site_file import load_site
@@ -69,11 +70,16 @@ def replay(
         raise InputError(f"should be above 0 and at most 10,000, not {users_per_load:g}", "--users-per-load")
     check_out(out, *files, site)
     loaded = load_site(site)
-    hints = key_values(csv, "--csv", "date_order=dmy")
-    wanted = (*COUNTERS, "sleep_share", *(["power_w"] if report else []))
-    series = read_series(files, hints, loaded, wanted, (start, end))
-    notes = list(series.notes)
-    recording = recording_of(series, loaded, notes, pair_cells, users_per_load)
+    notes: list[str] = []
+    if any(map(is_run_record, files)):
+        recording = read_run_record(files, loaded, (start, end), notes)
+    else:
+        hints = key_values(csv, "--csv", "date_order=dmy")
+        wanted = (*COUNTERS, "sleep_share", *(["power_w"] if report else []))
+        series = read_series(files, hints, loaded, wanted, (start, end))
+        notes += series.notes
+        recording = recording_of(series, loaded, notes, pair_cells, users_per_load)
+    live = recording if isinstance(recording, LiveRecording) else None
 
     from cran_xapp.control.catalog import Catalog
     from cran_xapp.control.messages import DecideRequest
@@ -97,25 +103,34 @@ def replay(
     printed = out is None and (as_json or report is None)
     with new_file(out, force) if out else nullcontext(sys.stdout) as target:
         show_notes(notes)
-        decisions = tracked(trial.replay(controller, policy, recording), len(recording.times), "Replaying")
+        policy = live.policy if live else policy
+        made = live.taken(controller) if live else trial.replay(controller, policy, recording)
+        decisions = tracked(made, len(recording.times), "Replaying")
         logged = map(logbook.add, decisions) if report else decisions
         intervals = map(tally.add, trial.intervals(controller, recording.times, logged))
         if as_json or (out and out.suffix.lower() == ".json"):
-            about = {"site": loaded.name, "policy": policy, "interval_s": series.interval_s, "notes": notes}
+            about = {
+                "site": loaded.name,
+                "policy": policy,
+                "interval_s": recording.interval_s,
+                "notes": notes,
+            }
             replay_output.write_json(target, intervals, tally, about)
         elif out or printed:
             replay_output.write_csv(target, intervals)
         else:
             deque(intervals, maxlen=0)
         target.flush()
-    typer.echo(replay_output.summary(tally, series.interval_s), err=printed or as_json)
+    typer.echo(replay_output.summary(tally, recording.interval_s), err=printed or as_json)
     if report:
         if not logbook.totals.entries:
             raise InputError(
                 "no decision could be judged; it takes two usable intervals in a row", "--report"
             )
-        work = comparison.jobs(loaded, policy)
+        work = [] if live else comparison.jobs(loaded, policy)
         done = tracked(comparison.run(controller.twin, recording, work), len(work), "Trying other settings")
         warnings = [_PAIRED] * pair_cells + [_NO_USERS] * (users_per_load is not None)
-        found = Findings(controller, policy, logbook, rates, list(chain.from_iterable(done)), notes, warnings)
+        found = Findings(
+            controller, policy, logbook, rates, list(chain.from_iterable(done)), notes, warnings, bool(live)
+        )
         typer.echo(f"{'Report':<14}{write_report(report, found, force)}", err=as_json)

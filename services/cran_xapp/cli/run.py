@@ -106,7 +106,7 @@ def run_link(
     from cran_xapp.field.link.control import RECORD, SHADOW_RECORD, O1Options, in_control, usual_folder
     from cran_xapp.field.link.feed import Feed
     from cran_xapp.field.link.provisioning import targets
-    from cran_xapp.field.link.record import RECORD_VERSION, Record
+    from cran_xapp.field.link.record import Record
     from cran_xapp.field.link.rollback import parse_limit
     from cran_xapp.field.peer import Peer, http_url
     from cran_xapp.field.stop import Stop
@@ -195,15 +195,7 @@ def run_link(
         if metrics_port is not None:
             record.listeners.append((metrics := Metrics(runner)).count)
             show_notes([f"metrics are on port {metrics.serve(metrics_host, metrics_port)}"])
-        record.write(
-            "start",
-            version=RECORD_VERSION,
-            site=loaded.name,
-            cells=loaded.ru_ids,
-            live=live,
-            policy=policy,
-            epoch_s=epoch_s,
-        )
+        record.write("start", site=loaded.name, live=live, policy=policy, epoch_s=epoch_s)
         if record.failure:
             raise InputError(record.failure, "--state")
         runner.run()

@@ -81,7 +81,7 @@ def read_series(
     check_hints(hints, HINT_KEYS)
     choice(hints, "repeats", ("add", "same"))
     zone, finder, names = _zone(hints, site), RuFinder(site), sources.counter_names(hints)
-    from_s, to_s = _bound_s(span[0], zone, "--from", -np.inf), _bound_s(span[1], zone, "--to", np.inf)
+    from_s, to_s = span_s(span, hints, site)
     is_counter = cache(lambda name: Column.of(0, name).name in names)
     looked_for = Wanted(partial(is_header, hints=hints), HEADER_NEEDS, is_counter, several=True)
     tables = open_tables([paths] if isinstance(paths, Path) else paths, hints, looked_for)
@@ -108,6 +108,11 @@ def read_series(
     volumes = [source for layout in layouts for source in layout.sources if source.measurement == "dl_mbps"]
     series.notes.extend(settle_volume(series.values, volumes, site))
     return series
+
+
+def span_s(span: tuple[str | None, str | None], hints: Hints, site: Site | None) -> tuple[float, float]:
+    zone = _zone(hints, site)
+    return _bound_s(span[0], zone, "--from", -np.inf), _bound_s(span[1], zone, "--to", np.inf)
 
 
 def _zone(hints: Hints, site: Site | None) -> tzinfo:

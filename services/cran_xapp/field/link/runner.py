@@ -16,7 +16,7 @@ from cran_xapp.field.link.feed import Feed, NotYetError, Period, assumed_users
 from cran_xapp.field.link.intake import Intake
 from cran_xapp.field.link.naps import Nap, Naps
 from cran_xapp.field.link.provisioning import Target
-from cran_xapp.field.link.record import Record
+from cran_xapp.field.link.record import RECORD_VERSION, Record
 from cran_xapp.field.link.rollback import Breach, Limit, Watch, hold_s
 from cran_xapp.field.link.switchboard import Failures, Survey, Switchboard
 from cran_xapp.field.stop import Stop
@@ -137,8 +137,12 @@ class Runner:
         request = self._request(period, was_asleep, keep_awake & self.site.ru_index.keys())
         self._record.write(
             "period",
+            version=RECORD_VERSION,
+            site=self.site.name,
+            live=self.board is not None,
             measured_at=request["measured_at"],
             epoch_s=self.plan.epoch_s,
+            cells=self.site.ru_ids,
             asleep=was_asleep,
             unavailable=request["unavailable"],
             counters={name: request[name] for name in (*period.counters, "connected")},
