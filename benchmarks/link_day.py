@@ -4,30 +4,34 @@ Run `PYTHONPATH=tests python benchmarks/link_day.py [SEED...]`, with `prometheus
 The RAN's clock moves on when a round is done, so a busy machine gives the same figures.
 """
 
+import json
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from commands import cran_sim
+from commands import cran_sim, cran_xapp
 from links import CES, Link, Ran, prometheus_of
 
 EPOCHS, EPOCH_S = 96, 900
-NO_USERS = {"RRC.ConnMean": None}
-# For each trial: its source, and the counters that the feed lacks.
+# For each trial: its source, and the practice RAN's faults.
 TRIALS = {
     "records": ("records", {}),
     "prometheus": ("prometheus", {}),
     "folder": ("folder", {}),
-    "records, no user count": ("records", NO_USERS),
-    "records, load alone": ("records", NO_USERS | {"dl_mbps": None, "RRU.PrbTotUl": None}),
+    "3 minutes late": ("records", {"feed_delay_s": 180}),
+    "no user count": ("records", {"counters": {"*": {"RRC.ConnMean": None}}}),
+    "load alone": (
+        "records",
+        {"counters": {"*": dict.fromkeys(("RRC.ConnMean", "dl_mbps", "RRU.PrbTotUl"))}},
+    ),
 }
 
 
-def day(seed: int, source: str, lacking: dict[str, None], folder: Path) -> str:
+def day(seed: int, source: str, faults: dict, folder: Path) -> str:
     with ExitStack() as running:
         ran = running.enter_context(Ran(folder, "--seed", seed, "--folder", folder / "pm"))
-        ran.fail(counters={"*": lacking})
+        ran.fail(**faults)
         feed = ["--records", f"{ran.url}/records"]
         if source == "folder":
             feed = ["--folder", folder / "pm", "--csv", "dl_mbps_unit=mbit"]
@@ -37,14 +41,18 @@ def day(seed: int, source: str, lacking: dict[str, None], folder: Path) -> str:
         link = running.enter_context(Link(folder / "state", "--site", "town", *feed, *options))
         for epoch in range(EPOCHS):
             link.wait("applied", epoch + 1)
-            ran.step(EPOCH_S)
+            ran.step(EPOCH_S + faults.get("feed_delay_s", 0) * (epoch == 0))
         link.wait("applied", EPOCHS + 1)
         truth, estimate_kwh = ran.summary(), link.metric("saved_joules_total") / 3.6e6
         assert link.stop() == 0
         assert not ran.off()
+        report = json.loads(
+            cran_xapp("replay", link.state / "record.jsonl", "--site", "town", "--json").stdout
+        )
         return (
             f"{truth['saved_kwh']:.1f} kWh, {truth['saved_kwh'] / truth['baseline_kwh']:.1%} saved, "
-            f"{truth['harmed_share']:.2%} harmed; own estimate {estimate_kwh:.1f} kWh; "
+            f"{truth['harmed_share']:.2%} harmed; metric {estimate_kwh:.1f} kWh; "
+            f"report {report['summary']['saved_kwh']:.1f} kWh, {report['summary']['harmed_share']:.2%} harmed; "
             f"{len(link.events('rollback'))} rollbacks, {len(link.events('fault'))} faults"
         )
 
@@ -58,9 +66,9 @@ def main(seeds: list[int]) -> None:
             *[line for line in table.splitlines() if line.startswith("pchac")][:2],
             sep="\n  ",
         )
-        for name, (source, lacking) in TRIALS.items():
+        for name, (source, faults) in TRIALS.items():
             with tempfile.TemporaryDirectory() as folder:
-                print(f"seed {seed}, {name}: {day(seed, source, lacking, Path(folder))}", flush=True)
+                print(f"seed {seed}, {name}: {day(seed, source, faults, Path(folder))}", flush=True)
 
 
 if __name__ == "__main__":

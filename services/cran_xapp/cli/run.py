@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from contextlib import ExitStack
 from functools import partial
@@ -16,6 +17,7 @@ from cran_xapp.cli.serve import ModelsOption
 from cran_xapp.errors import InputError
 
 if TYPE_CHECKING:
+    from cran_xapp.field.link.feed import Feed
     from cran_xapp.field.link.runner import Decide
     from cran_xapp.ran.site import Site
 
@@ -104,7 +106,7 @@ def run_link(
     """Read a live network's counters and decide. With --live, sleep and wake its cells over O1."""
     from cran_xapp.field.link.clock import Clock, PracticeClock
     from cran_xapp.field.link.control import RECORD, SHADOW_RECORD, O1Options, in_control, usual_folder
-    from cran_xapp.field.link.feed import Feed
+    from cran_xapp.field.link.errand import Errand, StoppedError
     from cran_xapp.field.link.provisioning import targets
     from cran_xapp.field.link.record import Record
     from cran_xapp.field.link.rollback import parse_limit
@@ -190,7 +192,10 @@ def run_link(
         if xapp:
             decide = _remote(xapp, token_file, ca_file, timeout_s, loaded, held)
         else:
-            decide = _in_process(loaded, models, policy)
+            try:  # a first start compiles the kernel, for a minute
+                decide = Errand("loading", stop, math.inf)(partial(_in_process, loaded, models, policy))
+            except StoppedError:
+                return
         runner = Runner(loaded, plan, feed, decide, board, addresses, record, time, stop)
         if metrics_port is not None:
             record.listeners.append((metrics := Metrics(runner)).count)

@@ -175,7 +175,7 @@ def _round(period: _PeriodLine, site: Site) -> _Round:
     """With the decision of a round that failed: every cell awake."""
     if unknown := [cell for cell in period.cells if cell not in site.ru_index]:
         raise InputError(
-            f"is of site {period.site}, and site {site.name} lacks {listed(unknown, 3)}; give its file with --site"
+            f"is of site {period.site}, and site {site.name} lacks {listed(unknown, 3)}; check --site"
         )
     rus, counters = [site.ru_index[cell] for cell in period.cells], {}
     for name, values in period.counters.items():

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import timedelta
 from typing import Literal
 
 import prometheus_client as prom
@@ -38,9 +39,11 @@ class Faults(Message):
     """The body of `PUT /faults`. What it leaves out works."""
 
     feed: Literal["on", "cut", "frozen"] = "on"
+    feed_delay_s: float = Field(0, ge=0, le=DAY_S)  # simulated, before a period is reported
     o1_status: int | None = Field(None, ge=400, le=599)  # every order is refused with this
     sleep_delay_s: float = Field(0, ge=0, le=600)  # before a sleep order is carried out
     reply_delay_s: float = Field(0, ge=0, le=600)  # after any order is
+    read_delay_s: float = Field(0, ge=0, le=600)
     deaf: list[str] = Field([])  # cells that take a sleep order and stay on the air
     counters: dict[str, dict[str, float | None]] = Field({})  # by cell or `*`, in place of the truth
 
@@ -55,7 +58,7 @@ class PracticeRan(Collector):
         self._site, self._speed, self._files, self._authorization = world.site, speed, files, authorization
         self._objects, self._faults = managed_objects(world.site), Faults()
         self._network = PracticeNetwork(world, self._off)
-        self._report = self._network.report
+        self._report, self._delayed = self._network.report, list[Report]()
         self._orders: deque[dict[str, str]] = deque(maxlen=KEPT_ORDERS)
         self._registry = prom.CollectorRegistry()
         self._registry.register(self)
@@ -124,7 +127,11 @@ class PracticeRan(Collector):
         return frozenset(ru for ru in off if self._site.ru_ids[ru] not in self._faults.deaf)
 
     async def _advance(self, seconds: float) -> None:
-        for report in self._network.advance(seconds)[-1:]:
+        self._delayed += self._network.advance(seconds)
+        by = self._network.now - timedelta(seconds=self._faults.feed_delay_s)
+        due = [each for each in self._delayed if each.end <= by]
+        self._delayed = self._delayed[len(due) :]
+        for report in due[-1:]:
             await self._publish(report)
 
     async def _publish(self, report: Report) -> None:
@@ -177,6 +184,7 @@ class PracticeRan(Collector):
         found = self._object(request)
         if "attributes" not in request.query:
             raise _error(web.HTTPBadRequest, "the query needs attributes")
+        await asyncio.sleep(self._faults.read_delay_s)
         return web.json_response(found.resource(), headers={"etag": found.etag})
 
     async def _patch(self, request: web.Request) -> web.Response:

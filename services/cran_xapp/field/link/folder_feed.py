@@ -160,11 +160,12 @@ class FolderFeed:
                 self._show_notes = None
             cells = self._cells(series)
             # In a file of several periods, a cell may be known only from an earlier one.
-            stated = set(map(self._finder, series.cells)) if len(series.intervals) == 1 else set()
+            listed = map(self._finder, series.cells) if len(series.intervals) == 1 else ()
+            stated = [ru for ru in listed if ru is not None]
             for measurement in series.values:
                 name, rows = _Name(kpi or measurement, bool(kpi)), by_ru(series, measurement, cells)
                 for interval, row in [*zip(series.intervals.tolist(), rows, strict=True)][-3:]:
-                    if rus := {*np.flatnonzero(row == row).tolist(), *stated} - {None}:
+                    if rus := {*np.flatnonzero(row == row).tolist(), *stated}:
                         part = found[series.time(interval + (not series.marks_end)).timestamp()]
                         part.add(_Gathering(0, {name: row}, {(name, ru) for ru in rus}))
         if not found:

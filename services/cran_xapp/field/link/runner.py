@@ -205,7 +205,7 @@ class Runner:
             elif cell not in wrong and board.journal[cell].strikes and now_s - nap.from_s >= self.plan.hold_s:
                 board.journal.write("forgive", cell, strikes=0)
         self._roll_back(board, wrong)
-        _check(board.stuck, "wake")
+        self._wake(board, list(board.stuck))
         earlier, self.survey = (
             self.survey,
             board.survey(self._targets, max(self.plan.epoch_s / 4, self.plan.settle_s)),
@@ -214,7 +214,7 @@ class Runner:
             raise StoppedError
         unread = self.survey.unread
         if unread.keys() & self.asleep or len(unread) >= len(self._targets.keys() - board.waking):
-            _check(unread, "read")
+            _check({cell: unread[cell] for cell in unread.keys() & self.asleep} or unread, "read")
         if new := {cell: unread[cell] for cell in unread.keys() - earlier.unread.keys()}:
             self._record.say(f"kept awake: {_told(new, 'read')}")
         self._roll_back(board, dict.fromkeys(self.survey.up_again, Breach("overridden", "O1 shows it awake")))

@@ -58,17 +58,18 @@ class Switchboard:
         return self.journal.ours().keys() - self._waking
 
     def survey(self, targets: Mapping[str, Target], within_s: float) -> Survey:
-        """Reads every cell, ours first. If one of those cannot be read, the others are not tried."""
-        ours, until_s = self.journal.ours(), time.monotonic() + within_s
+        """Reads every cell, ours first. Once one of those cannot be read, no other is tried."""
+        ours, until_s, halts = self.journal.ours(), time.monotonic() + within_s, list[str]()
 
         def sight(cell: str) -> Sighting | str:
-            if self._stop.signal or time.monotonic() > until_s:
-                return "the O1 server is too slow for every cell to be read"
-            return self._read(ours.get(cell) or targets[cell])
+            if halts or self._stop.signal or time.monotonic() > until_s:
+                return halts[0] if halts else "the O1 server is too slow for every cell to be read"
+            seen = self._read(ours.get(cell) or targets[cell])
+            if isinstance(seen, str) and cell in ours:
+                halts.append(seen)
+            return seen
 
-        seen = _each(sight, self.asleep)
-        if not any(isinstance(each, str) for each in seen.values()):
-            seen |= _each(sight, targets.keys() - ours.keys())
+        seen = _each(sight, self.asleep) | _each(sight, targets.keys() - ours.keys())
         states = {cell: each.state for cell, each in seen.items() if isinstance(each, Sighting)}
         return Survey(
             {cell for cell in states.keys() - ours.keys() if states[cell] in (State.ASLEEP, State.DOWN)},
@@ -137,6 +138,8 @@ class Switchboard:
             return seen
         if seen.state not in (State.AWAKE, State.UNTOLD) or self._stop.signal:
             return None
+        if self._trust_etag and seen.etag is None:
+            return "the O1 server gives no ETag, which --trust-etag needs"
         try:
             self.journal.write("sleep", cell, target=target, unanswered_since_s=time.time())
         except CranError as error:
@@ -145,6 +148,8 @@ class Switchboard:
         answer, failure = self._order(cell, target, True, seen.etag if self._trust_etag else None)
         if answer and answer.is_success:
             etag = answer.headers.get("etag") if self._trust_etag else None
+            if self._trust_etag and etag is None and isinstance(after := self._read(target), Sighting):
+                etag = after.etag
             self.journal.write("asleep", cell, unanswered_since_s=None, etag=etag)
         elif answer and httpx.codes.is_client_error(answer.status):  # only these say that nothing was done
             self._release(cell)
