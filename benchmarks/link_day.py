@@ -52,7 +52,7 @@ def day(seed: int, source: str, faults: dict, folder: Path) -> str:
         return (
             f"{truth['saved_kwh']:.1f} kWh, {truth['saved_kwh'] / truth['baseline_kwh']:.1%} saved, "
             f"{truth['harmed_share']:.2%} harmed; metric {estimate_kwh:.1f} kWh; "
-            f"report {report['summary']['saved_kwh']:.1f} kWh, {report['summary']['harmed_share']:.2%} harmed; "
+            f"report {report['summary']['saved_kwh']:.1f} kWh, {report['summary']['harmed_share']:.2%}; "
             f"{len(link.events('rollback'))} rollbacks, {len(link.events('fault'))} faults"
         )
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cran_xapp.cli.options import option, show_notes
+from cran_xapp.cli.options import option, seconds_check, show_notes
 from cran_xapp.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,16 +15,9 @@ if TYPE_CHECKING:
 
     from cran_xapp.field.peer import Credentials, Peer
 
-MAX_SECONDS = 7 * 86_400
-
 
 def seconds(flag: str, meaning: str, least: float = 0) -> Any:
-    def check(value: float | None) -> float | None:
-        if value is not None and not least <= value <= MAX_SECONDS:  # NaN fails this too
-            raise InputError(f"give seconds from {least:g} to {MAX_SECONDS:,}, not {value:g}", flag)
-        return value
-
-    return option(flag, meaning, metavar="SECONDS", callback=check)
+    return option(flag, meaning, metavar="SECONDS", callback=seconds_check(flag, least))
 
 
 def secret_file(peer: str, whose: str) -> Any:

@@ -1,12 +1,14 @@
 """Options that commands of both programs take."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from cran_xapp.errors import InputError, quoted
+
+MAX_SECONDS = 86_400
 
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 CountersArgument = Annotated[
@@ -38,6 +40,15 @@ def option(flag: str, meaning: str, **more: Any) -> Any:
     """An option that is also an environment variable: `--no-guard` is CRAN_XAPP_NO_GUARD."""
     variable = "CRAN_XAPP_" + flag.removeprefix("--").replace("-", "_").upper()
     return typer.Option(flag, envvar=variable, help=meaning, **more)
+
+
+def seconds_check(flag: str, least: float) -> Callable[[float | None], float | None]:
+    def check(value: float | None) -> float | None:
+        if value is not None and not least <= value <= MAX_SECONDS:  # NaN fails this too
+            raise InputError(f"give seconds from {least:g} to {MAX_SECONDS}, not {value:g}", flag)
+        return value
+
+    return check
 
 
 def key_values(assignments: Iterable[str] | None, option: str, example: str) -> dict[str, str]:

@@ -18,14 +18,12 @@ from cran_sim_agent.cli.world_options import (
     TraceOption,
     chosen_world,
 )
-from cran_xapp.cli.options import comma_separated
-from cran_xapp.errors import InputError
+from cran_xapp.cli.options import comma_separated, seconds_check
 
 if TYPE_CHECKING:
     from cran_xapp.field.stop import Stop
     from cran_xapp.field.xapp_client import XappClient
 
-MAX_SECONDS = 86_400
 MAX_EPOCHS = 10**9
 DEMO_S, DEMO_INTERVAL_S, DEMO_TIMEOUT_S = 58, 0.6, 30
 
@@ -35,12 +33,7 @@ def option(flag: str, meaning: str, **more: Any) -> Any:
 
 
 def seconds(flag: str, meaning: str, least: float = 0) -> Any:
-    def check(value: float | None) -> float | None:
-        if value is not None and not least <= value <= MAX_SECONDS:  # NaN fails this too
-            raise InputError(f"give seconds from {least:g} to {MAX_SECONDS}, not {value:g}", flag)
-        return value
-
-    return option(flag, meaning, metavar="SECONDS", callback=check)
+    return option(flag, meaning, metavar="SECONDS", callback=seconds_check(flag, least))
 
 
 def _epochs(default: str) -> Any:
