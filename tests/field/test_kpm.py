@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
+import sectored
 from cran_xapp.control.messages import parse
 from cran_xapp.oran.kpm import KpmRequest, to_decide_request
-from cran_xapp.oran.o1 import tdd_pattern
+from cran_xapp.oran.o1 import tdd_pattern, with_actuation
 from cran_xapp.ran.site_file import reference_site
 
 PERCENT = [4, 1, 6, 5, 2, 3, 2, 5, 3, 3]
@@ -111,6 +112,31 @@ def test_it_has_the_services_access_control_and_a1_policies(start_xapp):
     xapp.client.put("/A1-P/v2/policytypes/ORAN_EnergySaving_3.0.0/policies/p", json=policy).raise_for_status()
     assert sleeper["id"] not in post(xapp, records())["config"]["asleep"]
     assert 'decisions_total{policy="pchac",site="reference"} 2.0' in xapp.client.get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    ("style", "attribute", "values", "object_id"),
+    [
+        ("ces", "energySavingControl", ["TO_BE_NOT_ENERGY_SAVING", "TO_BE_ENERGY_SAVING"], "1"),
+        ("ces-camel", "energySavingControl", ["toBeNotEnergySaving", "toBeEnergySaving"], "1"),
+        ("lock", "administrativeState", ["UNLOCKED", "LOCKED"], "7"),
+    ],
+)
+def test_patches_have_the_id_and_values_that_3gpp_defines(style, attribute, values, object_id):
+    site = sectored.site(rus=sectored.cells({"1a-top": {"dn": "ManagedElement=a, NRCellDU=7"}}))
+    reply = {"wake": ["1a-top"], "sleep": ["1a-top"], "config": {"tdd_dl": 0.8}}
+    orders = with_actuation(reply, site, style)["o1"]
+    assert [each["patch"] for each in orders] == [
+        {"id": object_id, "attributes": {attribute: value}} for value in values
+    ]
+    assert orders[0]["dn"].startswith("ManagedElement=a,NRCellDU=7")
+    assert orders[0]["dn"].endswith(f"{orders[0]['object']}={object_id}")
+
+
+def test_a_request_chooses_the_style_and_may_keep_a_cell_awake(xapp):
+    first, *_ = post(xapp, records(), o1_style="lock")["o1"]
+    assert first["patch"] == {"id": first["id"], "attributes": {"administrativeState": "LOCKED"}}
+    assert first["id"] not in post(xapp, records(), keep_awake=[first["id"]])["config"]["asleep"]
 
 
 def test_the_documented_request_works(xapp):

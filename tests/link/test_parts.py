@@ -18,6 +18,8 @@ from cran_xapp.field.link.naps import Nap, Naps
 from cran_xapp.field.link.provisioning import Provisioning, State, Target, targets
 from cran_xapp.field.link.rollback import hold_s
 from cran_xapp.field.peer import Credentials, LateError, Peer
+from cran_xapp.files.carriers import Stated
+from cran_xapp.files.inventory import read_inventory
 
 SITE = sectored.site(rus=sectored.cells()[:3])
 NINE_S = 1_773_478_800  # 14 March 2026, 09:00 UTC
@@ -139,6 +141,15 @@ def test_addresses():
     for template, cause in (("{nci}", "needs a nci"), ("cells", "should name the cell"), ("{id}?a", "query")):
         with pytest.raises(InputError, match=cause):
             targets("127.0.0.1/" + template, "ces", site)
+
+
+def test_an_inventory_gives_distinguished_names(tmp_path):
+    (path := tmp_path / "cells.csv").write_text(
+        'id,x_m,y_m,DN\na,0,0,"ME=1,NRCellDU=2"\nb,900,0,MRBTS-1/LNCEL-2\nc,0,900,\n'
+    )
+    inventory = read_inventory(path, {}, Stated(frequency_mhz=3500, bandwidth_mhz=100, duplex="tdd"))
+    assert [ru.dn for ru in inventory.rus] == ["ME=1,NRCellDU=2", None, None]
+    assert any("'MRBTS-1/LNCEL-2' in line 3" in note for note in inventory.notes)
 
 
 def o1_that_answers(response):
