@@ -84,7 +84,7 @@ def pages(xapp, agent, link):
 
 
 def test_promtool_accepts_the_configuration():
-    assert "11 rules found" in promtool("check", "config", PROMETHEUS / "prometheus.yml")
+    assert "12 rules found" in promtool("check", "config", PROMETHEUS / "prometheus.yml")
 
 
 def test_each_alert_fires():
