@@ -61,7 +61,7 @@ def http_url(url: str, option: str) -> httpx.URL:
     except (httpx.InvalidURL, ValueError):
         valid = False
     if "@" in url:
-        raise InputError("leave out any user name and password; --help has the options for a secret", option)
+        raise InputError("leave out any user name and password; --help says where they go", option)
     if not valid:
         shown = quoted(url.partition("?")[0])
         raise InputError(f"{shown} is not an address; write it as in http://127.0.0.1:8080", option)
