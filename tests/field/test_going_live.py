@@ -32,7 +32,7 @@ def test_the_guide(tmp_path, monkeypatch):
     with Ran(tmp_path, *network[1:], "--interval", 1.5) as ran:
         assert "(shadow); sleep" in cran_xapp(*shadow).stdout
         assert ran.orders() == []
-        cran_xapp(*live)
+        assert "still carries traffic" not in cran_xapp(*live).stdout
         assert (bool(ran.orders()), ran.off()) == (True, set())
     cran_xapp(*report)
     assert "Decisions that were applied" in Path("live-report/index.html").read_text()

@@ -17,7 +17,7 @@ def stamp(time_s: float) -> str:
 
 class Clock:
     def sync(self) -> None:
-        """Called before each look at the feed."""
+        """Called before each look at the feed, and after orders."""
 
     def now_s(self) -> float:
         return time.time()

@@ -263,6 +263,7 @@ class Runner:
         if self._stop.wait(board.last_wake_s + self.plan.wake_s - time.monotonic() if watched else 0):
             raise StoppedError
         failures = board.sleep({cell: self._targets[cell] for cell in watched})
+        self._clock.sync()  # a nap dated too early would look like an order that was ignored
         for cell in board.asleep & watched.keys() - failures.keys():
             self._naps.going_on[cell] = Nap(cell, watched[cell], self._clock.now_s())
         self.asleep = board.asleep
