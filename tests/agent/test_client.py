@@ -1,7 +1,8 @@
 import pytest
 
-from cran_sim_agent.client import RefusedError, XappClient, checked_url
 from cran_xapp.errors import InputError
+from cran_xapp.field.peer import RefusedError
+from cran_xapp.field.xapp_client import XappClient, checked_url
 from servers import self_signed
 
 

@@ -28,6 +28,10 @@ NOBODY: frozenset[int] = frozenset()
 _COUNTERS = ("ru_load", "fh_load", "ul_load", "connected", "dl_mbps")
 
 
+def valid_for_s(epoch_s: float) -> float:
+    return min(VALID_EPOCHS * epoch_s, epoch_s + MAX_GRACE_S)
+
+
 @dataclass(slots=True)
 class Bounds:
     """What one decision is allowed to do."""
@@ -74,6 +78,7 @@ class Situation:
     epoch_s: float
     memory: Memory | None
     reasons: list[Reason]
+    held: frozenset[int] = NOBODY  # the request's `keep_awake`
     case: Case | None = None  # there once the twin is fitted, which a bare model does without
 
     # Converting a time costs as much as a bare model's share of a batch, so it waits until it is needed.
@@ -87,7 +92,7 @@ class Situation:
 
     @property
     def valid_s(self) -> float:
-        return min(VALID_EPOCHS * self.epoch_s, self.epoch_s + MAX_GRACE_S)
+        return valid_for_s(self.epoch_s)
 
     def higher_load(self, ru: int) -> float:
         """Of downlink and uplink, as measured."""
@@ -162,6 +167,8 @@ class Reader:
             request.weights or site.weights, request.now, request.measured_at,
             request.epoch_s or site.epoch_s, None, reasons,
         )  # fmt: skip
+        if request.keep_awake:
+            situation.held = named_rus(site, "keep_awake", request.keep_awake)
         if request.state:
             self._recall(request.state, situation)
         return situation

@@ -29,8 +29,8 @@ def settle_volume(values: dict[str, Floats], sources: list[Source], site: Site |
     doubted = [source for source in sources if source.unit == KBIT_OR_MBIT]
     if not doubted:
         return []
-    as_kbit, load, title = values.pop("dl_mbps"), values["load"], titles(doubted[0].over)
-    if site and doubted == sources:
+    as_kbit, load, title = values.pop("dl_mbps"), values.get("load"), titles(doubted[0].over)
+    if site and doubted == sources and load is not None:
         for unit, scale in (("kbit", 1), ("Mbit", 1000)):
             if is_likely(full_mbps := scale * full_load_mbps(as_kbit, load), site):
                 values["dl_mbps"] = scale * as_kbit
