@@ -32,6 +32,7 @@ KEPT_AWAKE = {
     "cover_asleep": "its cover is not up, or counts on it",
     "not_measured": "it has no usable load counter",
     "hold_timer": "it woke only recently",
+    "keep_awake": "the request says so",
     "a1_keep_awake": "an A1 policy says so",
     "a1_out_of_scope": "the A1 energy target is for other cells",
 }

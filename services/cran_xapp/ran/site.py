@@ -36,6 +36,7 @@ MAX_SIDE_M = 1_000_000
 MIN_MARGIN_M = 50.0
 LONE_RU_MARGIN_M = 150.0
 MAX_COVERS = 16
+DN = re.compile(r"[^,=]+=[^,=]+(,[^,=]+=[^,=]+)*")  # a distinguished name, as in TS 32.300
 
 
 def _printable(name: str) -> str:
@@ -44,6 +45,15 @@ def _printable(name: str) -> str:
     return name
 
 
+def _distinguished(dn: str) -> str:
+    if not DN.fullmatch(dn):
+        raise ValueError(
+            "is no distinguished name; write it as in ManagedElement=7,GNBDUFunction=1,NRCellDU=3"
+        )
+    return _printable(dn)
+
+
+Dn = Annotated[str, Field(max_length=400), AfterValidator(_distinguished)]
 Name = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_printable)]
 Names = Annotated[
     tuple[Name, ...],
@@ -82,6 +92,7 @@ class Ru(Section):
     nci: int | None = Field(None, ge=0, lt=2**36)
     eci: int | None = Field(None, ge=0, lt=2**28)
     tac: Tac | None = None
+    dn: Dn | None = None
     azimuth_deg: float | None = Field(None, ge=-360, le=360)
     tilt_deg: TiltDeg | None = None
     indoor: bool | None = None
