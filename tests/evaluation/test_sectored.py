@@ -8,6 +8,7 @@ import pytest
 
 from commands import cran_sim
 from cran_sim_agent.evaluation.plan import read_plan
+from cran_xapp.control.policies.models import ALGORITHMS
 from cran_xapp.ran.site_file import reference_site, town_site
 from cran_xapp.ran.town import town_data
 
@@ -37,7 +38,15 @@ def summary_of(result):
 
 def test_each_saving_comes_with_its_harm(result):
     summary = summary_of(result)
-    assert list(summary) == ["baseline", "pchac", "threshold", "threshold (no guard)", "tuned rule", "oracle"]
+    assert {
+        "baseline",
+        "pchac",
+        "threshold (no guard)",
+        "ppo",
+        "ppo (no guard)",
+        "tuned rule",
+        "oracle",
+    } < set(summary)
     keys = ("energy_saved", "harmed_share", "uncovered_share", "switches_per_cell_day")
     assert [summary["baseline"][key] for key in keys] == [0, 0, 0, 0]
     pchac = summary["pchac"]
@@ -69,7 +78,10 @@ def test_another_price_of_harm_plays_as_a_site_with_that_price(folder, result, e
 
 def test_the_page_speaks_of_harm_and_not_of_a_latency_target(folder, result, open_report):
     text = open_report(folder / result["report"]).inner_text("body")
-    best = max((summary_of(result)[name] for name in ("pchac", "threshold")), key=lambda row: row["capture"])
+    best = max(
+        (summary_of(result)[name] for name in ("pchac", "threshold", *ALGORITHMS)),
+        key=lambda row: row["capture"],
+    )
     assert f"{best['policy']} scored highest" in text
     assert f"It harmed {best['harmed_share']:.2%} of users" in text
     assert "a p95 latency within" not in text

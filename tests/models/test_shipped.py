@@ -35,7 +35,7 @@ def scores_on(site, worlds):
 
 def test_each_model_captures_most_of_the_oracles_gain_on_unseen_days():
     site = reference_site()
-    scores = scores_on(site, [World(site, make_scenario(), seed) for seed in range(3000, 3006)])
+    scores = scores_on(site, [World(site, make_scenario(), seed) for seed in range(3000, 3010)])
     for name in ALGORITHMS:
         assert scores[name].capture_no_guard >= 0.80, name
         assert scores[name].capture >= 0.90, name
