@@ -75,7 +75,7 @@ def test_keeps_a_model_unless_forced_and_repeats_it_byte_for_byte(tmp_path):
         (["dqn", "--site", "absent.yaml"], "cannot read the site file"),
         (["dqn", "--site", "lone.yaml"], "there is nothing to learn"),
         (["dqn", "--gamma", "1"], "--gamma"),
-        (["dqn", "--scenario", "dya"], "did you mean day"),
+        (["dqn", "--scenario", "dya"], "there is no scenario"),
         (["dqn", "--preset", "paper", "--gamma", "0.5"], "does not go with --preset paper"),
     ],
 )

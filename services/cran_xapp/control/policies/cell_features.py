@@ -175,9 +175,10 @@ class Plan:
             np.empty(n_points, "i4"),
             np.empty(n_points, "f4"),
         )
+        (ranked, points), asleep = tables.heirs, self._states[MEASURED_ASLEEP]
         return cell_traffic.estimate(
-            *tables.heirs, site.carrier_of, counters, situation.connected, self._states[MEASURED_ASLEEP],
-            gain, self._notes, *self._traffic,
+            ranked, points, site.carrier_of, counters, situation.connected, asleep, gain, self._notes,
+            *self._traffic,
         )  # fmt: skip
 
     @property
