@@ -80,7 +80,7 @@ CALIBRATED = Tuning(
     moved_lumps=0.6,
     turnover_lumps=1.6,
     unrest_gain=0,
-    harm_scale=0.5,
+    harm_scale=0.53,
     reversal_scale=0.67,
 )
 
