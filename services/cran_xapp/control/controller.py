@@ -92,6 +92,7 @@ class Controller:
             unknown = f"there is no policy {quoted(request.policy)}; {suggest(request.policy, self.policies)}"
             raise NotFoundError(why or unknown, "policy")
         situation = self._reader.read(request)
+        situation.twin = self.twin
         if intent.weights and self.guarded and not request.weights:
             situation.weights = intent.weights
         return situation
@@ -161,6 +162,7 @@ class Controller:
         return "pchac", self.pchac.propose(situation)
 
     def _wake_all(self, situation: Situation, name: str, fault: Reason) -> DecideReply:
+        situation.notes = b""  # a batch has already asked the policy, with these counters
         if name == "baseline":
             config = _with_unavailable(self.site.baseline_config, situation)
         else:

@@ -16,8 +16,9 @@ from cran_xapp.errors import listed
 from cran_xapp.ran.site import Config
 from cran_xapp.twin.twin import Appraisal, Twin
 
-# A proposal that is this likely to miss the SLA goes to PCHAC, which takes over if it can halve the risk.
-TOLERATED_SLA_RISK = 0.15
+# A proposal that is this likely to miss the SLA has a few of its sleepers kept awake. If that is not enough
+# it goes to PCHAC, which takes over if it can halve the risk.
+TOLERATED_SLA_RISK, MOST_MENDED = 0.15, 8
 # The weights that an energy target may shift to energy, tried in turn.
 ENERGY_PUSHES = (0.5, 0.8, 0.97)
 
@@ -26,6 +27,28 @@ class Ruling(NamedTuple):
     policy: str  # the one that really decided
     appraisal: Appraisal
     reasons: list[Reason]
+
+
+def _safe(appraisal: Appraisal) -> bool:
+    return appraisal.sla_met and appraisal.sla_risk <= TOLERATED_SLA_RISK
+
+
+def _safer(appraisal: Appraisal, other: Appraisal) -> bool:
+    return appraisal.sla_met and appraisal.sla_risk < other.sla_risk / 2
+
+
+def _mend(case: Case, risky: Appraisal, unavailable: frozenset[int]) -> Appraisal:
+    """The proposal with the sleepers that cost most kept awake, until it is safe or no wake pays."""
+    _, goal, twin = case
+    sleepers, best = sorted(risky.config.asleep - unavailable), risky
+    worth = dict(zip(sleepers, (each.value for each in twin.accounts(risky, goal, sleepers)), strict=True))
+    for ru in sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_MENDED]:
+        if worth[ru] <= risky.value:
+            break
+        tried = twin.appraise(best.config._replace(asleep=best.config.asleep - {ru}), goal)
+        if tried.value > best.value and _safe(best := tried):
+            break
+    return best
 
 
 class Guard:
@@ -71,11 +94,15 @@ class Guard:
         checked = case.twin.appraise(config, case.goal, restore_coverage=True)
         if needed := config.asleep - checked.config.asleep:
             reasons.append(about_rus("coverage", situation.site, needed))
-        if policy != "pchac" and (not checked.sla_met or checked.sla_risk > TOLERATED_SLA_RISK):
+        if policy != "pchac" and not _safe(checked):
+            mended = _mend(case, checked, situation.unavailable)
+            if _safe(mended) or _safer(mended, checked):
+                woken, checked = checked.config.asleep - mended.config.asleep, mended
+                reasons.append(about_rus("sla_risk", situation.site, woken))
+        if policy != "pchac" and not _safe(checked):
             rescue = self._plan(situation, case)
-            safer = not checked.sla_met or rescue.appraisal.sla_risk < checked.sla_risk / 2
             if (
-                safer
+                (not checked.sla_met or _safer(rescue.appraisal, checked))
                 and rescue.appraisal.value > checked.value + 1e-9
                 and rescue.appraisal.config != checked.config
             ):
@@ -122,7 +149,7 @@ class Guard:
             allowed = replace(bounds, keep_awake=yielding.keep_awake)
             allowed = within_scope(allowed, unmet, best.appraisal.config, len(situation.site.rus))
             tried = self._plan(situation, Case(allowed, pushed, twin))
-            safe = tried.appraisal.sla_met and tried.appraisal.sla_risk <= TOLERATED_SLA_RISK
+            safe = _safe(tried.appraisal)
             if safe and (left_w := meter.excess_w(tried.appraisal)).sum() < excess_w.sum() * (1 - 1e-6):
                 held = [each for each in ruling.reasons if each["code"] == "knob_hold"]
                 reasons = [*held, reason("a1_energy_target", pursued), *tried.reasons]

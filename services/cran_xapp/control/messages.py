@@ -20,7 +20,7 @@ REQUEST_BYTES_PER_RU = 512
 MANY_KEYS = 16_384
 MOST_FIELDS = 64  # of any message
 MAX_USERS = 10_000_000
-MAX_STATE_CHARS = 32 * MAX_RUS + 1024
+MAX_STATE_CHARS = 40 * MAX_RUS + 1024
 
 Item = TypeVar("Item")
 Shape = TypeVar("Shape", bound=BaseModel)

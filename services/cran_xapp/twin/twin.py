@@ -97,6 +97,7 @@ class Twin:
         self._guess = np.array([points.usual_users, *np.zeros((2, len(site.rus)))], np.float32)
         self._roles = np.ones((3, len(site.rus)), np.bool_)
         self._roles[bench.UNMEASURED] = False
+        self.points, self.model = points, model
         if calibration:
             usual.cells["cost"] = self._learn_means(calibration)
 
