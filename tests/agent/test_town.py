@@ -17,10 +17,10 @@ def town(start_module_xapp):
 def test_the_demo_gives_each_saving_with_its_harm():
     done = cran_sim("demo", "--site", "town", "--epochs", 4)
     assert done.returncode == 0, done.stderr
-    heading, _, baseline, pchac, threshold = done.stdout.splitlines()[-5:]
+    heading, _, baseline, *others = done.stdout.splitlines()[-9:]
     assert heading.split() == ["Policy", "Power", "kW", "Users", "harmed", "Lost", "coverage", "SLA", "met"]
     assert baseline.split()[2:] == ["0.00%", "0.000%", "100%"]
-    assert float(baseline.split()[1]) > max(float(each.split()[1]) for each in (pchac, threshold))
+    assert float(baseline.split()[1]) > max(float(each.split()[1]) for each in others)
 
 
 def test_the_demo_says_why_little_may_sleep(tmp_path):
