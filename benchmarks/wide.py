@@ -87,7 +87,7 @@ def time_commands(folder, url):
         "cran-xapp decide": "cran-xapp decide request.json --site site.json",
         "cran-xapp site": "cran-xapp site rus.csv --extends reference",
         "cran-xapp replay, a day": "cran-xapp replay counters.csv --site site.json",
-        "cran-xapp train dqn --steps 200": "cran-xapp train dqn --site site.json --steps 200 --force",
+        "cran-xapp train dqn --steps 2": "cran-xapp train dqn --site site.json --steps 2 --force",
         "cran-sim run, a day": f"{agent} --epochs {EPOCHS}",
         "cran-sim run --trace, a day": f"{agent} --trace counters.csv",
         "cran-sim evaluate --seeds 2": "cran-sim evaluate --site site.json --seeds 2",
