@@ -72,6 +72,11 @@ def check_out(out: Path | None, *inputs: Path | None, option: str = "--out") -> 
         raise InputError(f"{out} is an input; choose another name", option)
 
 
+def check_users_per_load(users_per_load: float | None) -> None:
+    if users_per_load is not None and not 0 < users_per_load <= 10_000:
+        raise InputError(f"should be above 0 and at most 10,000, not {users_per_load:g}", "--users-per-load")
+
+
 def show_notes(notes: Iterable[str]) -> None:
     """On standard error, so that they stay out of a result that is piped or JSON."""
     for note in notes:

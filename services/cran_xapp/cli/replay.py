@@ -18,6 +18,7 @@ from cran_xapp.cli.options import (
     PairCellsOption,
     ToOption,
     check_out,
+    check_users_per_load,
     key_values,
     show_notes,
 )
@@ -66,8 +67,7 @@ def replay(
     from cran_xapp.files.series import read_series
     from cran_xapp.ran.site_file import load_site
 
-    if users_per_load is not None and not 0 < users_per_load <= 10_000:
-        raise InputError(f"should be above 0 and at most 10,000, not {users_per_load:g}", "--users-per-load")
+    check_users_per_load(users_per_load)
     check_out(out, *files, site)
     loaded = load_site(site)
     notes: list[str] = []

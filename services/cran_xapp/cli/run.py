@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cran_xapp.cli import link_options as shared
 from cran_xapp.cli.link_options import seconds
-from cran_xapp.cli.options import key_values, option, read_token, show_notes
+from cran_xapp.cli.options import check_users_per_load, key_values, option, read_token, show_notes
 from cran_xapp.cli.serve import ModelsOption
 from cran_xapp.errors import InputError
 
@@ -125,8 +125,7 @@ def run_link(
             raise InputError(f"needs {needs}", flag)
     if not 0 < max_load <= 1:
         raise InputError(f"give a fraction above 0 and at most 1, not {max_load:g}", "--max-load")
-    if users_per_load is not None and not 0 < users_per_load <= 10_000:
-        raise InputError(f"should be above 0 and at most 10,000, not {users_per_load:g}", "--users-per-load")
+    check_users_per_load(users_per_load)
     loaded, limits = load_site(site), [parse_limit(each) for each in limit or ()]
     addresses = targets(o1, o1_style, loaded) if o1 else {}
     connect = partial(shared.connect, ca_file=ca_file, timeout_s=timeout_s)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cran_xapp.ran.model import Floats
 from cran_xapp.ran.site import Config, Site
 
 Counters = list[float | None]
@@ -17,6 +18,11 @@ SPLIT72_SLACK = 1.25  # on split 7.2 an idle link is not empty, and this much of
 LEAST_FRONTHAUL = 0.01
 MAX_MBPS_PER_MHZ = 50  # beyond any cell, with many MIMO layers
 LOAD_ROUNDING = 0.005  # of a counter in whole percent
+
+
+def as_counters(values: Floats) -> Counters:
+    """With None for NaN."""
+    return [None if value != value else value for value in values.tolist()]
 
 
 class CrossCheck:

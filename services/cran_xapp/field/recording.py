@@ -1,6 +1,5 @@
 """An operator's record, in the order of a site's RUs."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cran_xapp.control.counters import as_counters
 from cran_xapp.files.counters import Meter, cells_of_rus, site_counters, site_meters
 from cran_xapp.files.matching import by_ru
 from cran_xapp.files.series import Series
@@ -31,10 +31,7 @@ class Measured(NamedTuple):
 
 def as_fields(counters: Mapping[str, Floats]) -> dict[str, Any]:
     """Counters as a request has them."""
-    return {
-        name: [None if math.isnan(value) else value for value in values.tolist()]
-        for name, values in counters.items()
-    }
+    return {name: as_counters(values) for name, values in counters.items()}
 
 
 @dataclass(frozen=True)

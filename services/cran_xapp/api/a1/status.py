@@ -10,6 +10,7 @@ from cran_xapp.control.controller import Controller
 from cran_xapp.control.energy_targets import TargetMeter
 from cran_xapp.control.intent import EnergyTarget, Intent
 from cran_xapp.control.messages import DecideRequest
+from cran_xapp.control.situation import named_rus
 from cran_xapp.oran.a1_effects import Demand, Effect, Obstacle, strictest_sla
 from cran_xapp.ran.hours import DAY_MINUTES, within_hours
 from cran_xapp.ran.site import Config, Site
@@ -80,7 +81,7 @@ def _greatest_saving(controller: Controller, intent: Intent, rus: frozenset[int]
         chosen, situation = controller.decide(request, utmost)["config"], controller.read(request, utmost)
         case = controller.open_case(situation, utmost)
         meter = TargetMeter(situation, case, utmost.energy_targets)
-        asleep = frozenset(controller.site.ru_index[ru_id] for ru_id in chosen["asleep"])
+        asleep = named_rus(controller.site, "config.asleep", chosen["asleep"])
         config = Config(chosen["split"], chosen["tdd_dl"], chosen["mec_fraction"], asleep)
         if meter.baseline_w[0] > 0:
             savings.append(1 - meter.power_w(case.twin.appraise(config, case.goal))[0] / meter.baseline_w[0])

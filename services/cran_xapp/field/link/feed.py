@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cran_xapp.control.counters import Counters
+from cran_xapp.control.counters import Counters, as_counters
 from cran_xapp.errors import CranError
 from cran_xapp.ran.site import Site
 
@@ -43,7 +43,3 @@ def assumed_users(site: Site, counters: dict[str, Counters], users_per_load: flo
     mbps = np.array(counters.get("dl_mbps", by_load_mbps), float)
     users = np.where(mbps > 0, mbps, by_load_mbps) / max(site.traffic.demand_mbps, 1e-3)
     return as_counters(users if users_per_load is None else users_per_load * load)
-
-
-def as_counters(values: np.typing.NDArray[np.float64]) -> Counters:
-    return [None if value != value else value for value in values.tolist()]

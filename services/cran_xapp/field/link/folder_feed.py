@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cran_xapp.control.counters import as_counters
 from cran_xapp.control.situation import valid_for_s
 from cran_xapp.errors import InputError
-from cran_xapp.field.link.feed import NotYetError, Period, as_counters
+from cran_xapp.field.link.feed import NotYetError, Period
 from cran_xapp.files.cells import RuFinder
 from cran_xapp.files.counters import COUNTERS, as_request
 from cran_xapp.files.matching import by_ru, match_cells
